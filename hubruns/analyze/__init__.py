@@ -1,0 +1,1 @@
+"""Pure functions over the model: scores, findings, boards, ratings and groups."""

@@ -1,0 +1,65 @@
+"""Unity's and the Deep RL course's environments: their spelling and their benchmark rewards."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from hubruns.model.run import Behavior, Signal
+
+TAG_PREFIX = "ML-Agents-"
+LIBRARY_TAG = "ml-agents"
+
+# Behavior names, with the mean reward in Unity's Learning-Environment-Examples.md.
+_UNITY: tuple[tuple[str, float, Signal], ...] = (
+    ("Basic", 0.93, "reward"),
+    ("3DBall", 100, "reward"),
+    ("3DBallHard", 100, "reward"),
+    ("Visual3DBall", 100, "reward"),
+    ("GridWorld", 0.8, "reward"),
+    ("PushBlock", 4.5, "reward"),
+    ("BigWallJump", 0.8, "reward"),
+    ("SmallWallJump", 0.8, "reward"),
+    ("Crawler", 3000, "reward"),
+    ("Worm", 800, "reward"),
+    ("FoodCollector", 10, "reward"),
+    ("GridFoodCollector", 10, "reward"),
+    ("Hallway", 0.7, "reward"),
+    ("Walker", 2500, "reward"),
+    ("Pyramids", 1.75, "reward"),
+    ("Match3VisualObs", 39.5, "reward"),
+    ("Match3VectorObs", 38.5, "reward"),
+    ("PushBlockCollab", 11, "group_reward"),
+    ("DungeonEscape", 1.0, "group_reward"),
+)
+_OTHERS = ("Huggy", "SnowballTarget", "SoccerTwos", "Striker", "Goalie", "Sorter", "WallJump")
+KNOWN = (*(name for name, _, _ in _UNITY), *_OTHERS)
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """A published mean reward, and a phrase that says whose it is."""
+
+    reward: float
+    label: str
+
+
+def spelled(env: str) -> str:
+    """An environment's name as the Hub's tags spell it, with or without the tag's prefix."""
+    name = env[len(TAG_PREFIX) :] if env.lower().startswith(TAG_PREFIX.lower()) else env
+    return next((known for known in KNOWN if known.casefold() == name.casefold()), name)
+
+
+def tagged(tags: Iterable[str]) -> list[str]:
+    """The environments that a repo's tags name."""
+    return [tag[len(TAG_PREFIX) :] for tag in tags if tag.startswith(TAG_PREFIX)]
+
+
+def benchmark(behavior: Behavior) -> Benchmark | None:
+    """The published reward for a behavior of this name, if it is of the signal that was scored."""
+    signal = behavior.score.signal if behavior.score else None
+    name = spelled(behavior.name)
+    if name == "SnowballTarget":
+        return Benchmark(15, "Deep RL course's target")
+    for known, reward, published in _UNITY:
+        if known == name and signal in (published, None):
+            return Benchmark(reward, "Unity's benchmark")
+    return None

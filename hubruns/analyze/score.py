@@ -1,0 +1,150 @@
+"""The one definition of a behavior's score. docs/method.md gives the evidence for each choice."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from hubruns.model.run import (
+    DEFAULT_ELO,
+    ELO,
+    GROUP_REWARD,
+    REWARD,
+    Behavior,
+    Curve,
+    Score,
+    Signal,
+    Tally,
+)
+
+_BATCHES = 5
+# Student's t at 0.975, for 1 to 4 degrees of freedom.
+_T = (12.706204736174694, 4.302652729749462, 3.1824463052837078, 2.7764451051977934)
+# No reward comes near this, and sums of squares below it cannot overflow.
+_HUGE = 1e100
+
+
+class Window(NamedTuple):
+    """One point of a curve, with its episodes where a histogram tells them."""
+
+    step: int
+    value: float
+    tally: Tally | None
+
+
+def scored(behavior: Behavior) -> Behavior:
+    """The behavior with the score of the first source that has one."""
+    tag = reward_tag(behavior)
+    points = windows(behavior, tag)
+    events = pool(last_stretch(points), "reward" if tag == REWARD else "group_reward") if points else None
+    if events and points[-1].step >= (behavior.steps or 0) / 2:
+        return replace(behavior, score=events)
+    return replace(behavior, score=_from_timers(behavior) or _from_checkpoints(behavior) or events)
+
+
+def as_of(behavior: Behavior, step: int) -> Behavior:
+    """The behavior as it stood after `step` steps. One that stopped before then is unchanged."""
+    if behavior.steps is None or behavior.steps <= step:
+        return behavior
+    curves = {}
+    for tag, curve in behavior.curves.items():
+        if end := bisect_right(curve.steps, step):
+            curves[tag] = Curve(curve.steps[:end], curve.values[:end], curve.times[:end])
+    then = replace(
+        behavior,
+        steps=step,
+        checkpoints=tuple(c for c in behavior.checkpoints if c.steps <= step),
+        final_checkpoint=None,
+        curves=curves,
+        _gauges={},
+    )
+    # Logs that end in the first half of the budget do not tell how the run stood at its end.
+    ratings = windows(then, ELO)
+    then = scored(replace(then, elo=ratings[-1].value if ratings and ratings[-1].step >= step / 2 else None))
+    return then if then.score is None or _reach(then, then.score) >= step / 2 else replace(then, score=None)
+
+
+def reward_tag(behavior: Behavior) -> str:
+    """The tag of the signal: the group reward if it was ever non-zero, else the individual one."""
+    group = behavior.curves.get(GROUP_REWARD)
+    return GROUP_REWARD if group and any(v and math.isfinite(v) for v in group.values) else REWARD
+
+
+def windows(behavior: Behavior, tag: str) -> list[Window]:
+    """The finite points of a curve."""
+    curve = behavior.curves.get(tag)
+    if curve is None:
+        return []
+    tallies = behavior._tallies.get(tag, {})
+    points = zip(curve.steps, curve.values, strict=True)
+    return [Window(step, value, tallies.get(step)) for step, value in points if abs(value) < _HUGE]
+
+
+def last_stretch(points: Sequence[Window]) -> Sequence[Window]:
+    """The windows past 90% of the last one's step, and at least the last three."""
+    late = sum(point.step > 0.9 * points[-1].step for point in points)
+    return points[-max(3, late) :]
+
+
+def pool(points: Sequence[Window], signal: Signal = "reward") -> Score:
+    """Mean, deviation and 95% interval of the episodes in consecutive windows."""
+    tallies = [point.tally for point in points if point.tally]
+    counted = len(tallies) == len(points)
+    mean = _mean(points, counted)
+    std = episodes = None
+    widths = []
+    if counted:
+        count = math.fsum(t.count for t in tallies)
+        std = math.sqrt(max(0.0, math.fsum(t.squares for t in tallies) / count - mean * mean))
+        episodes = round(count)
+        widths.append(1.96 * std / math.sqrt(count))
+    if (k := min(_BATCHES, len(points))) > 1:
+        size, longer = divmod(len(points), k)
+        edges = [i * size + min(i, longer) for i in range(k + 1)]
+        means = [_mean(points[edges[i] : edges[i + 1]], counted) for i in range(k)]
+        centre = math.fsum(means) / k
+        widths.append(_T[k - 2] * math.sqrt(math.fsum((m - centre) ** 2 for m in means) / (k - 1) / k))
+    low, high = (mean - max(widths), mean + max(widths)) if widths else (None, None)
+    return Score(mean, "events", signal, std, episodes, low, high, points[0].step, points[-1].step)
+
+
+def initial_elo(behavior: Behavior) -> float:
+    """The rating at which self-play began."""
+    start = behavior.settings.get("self_play.initial_elo")
+    return float(start) if isinstance(start, int | float) and abs(start) < _HUGE else DEFAULT_ELO
+
+
+def _mean(points: Sequence[Window], counted: bool) -> float:
+    if not counted:
+        return math.fsum(point.value for point in points) / len(points)
+    tallies = [point.tally for point in points if point.tally]
+    return math.fsum(t.total for t in tallies) / math.fsum(t.count for t in tallies)
+
+
+def _from_timers(behavior: Behavior) -> Score | None:
+    group = behavior._gauges.get("Environment.GroupCumulativeReward.mean")
+    signal: Signal = "group_reward" if group and (group.low or group.high) else "reward"
+    name = "Environment.CumulativeReward" if signal == "reward" else "Environment.GroupCumulativeReward"
+    mean, total = behavior._gauges.get(f"{name}.mean"), behavior._gauges.get(f"{name}.sum")
+    if mean is None or mean.value is None:
+        return None
+    ratio = total.value / mean.value if total and total.value is not None and mean.value else 0
+    return Score(mean.value, "timers", signal, episodes=round(ratio) if 0.5 < ratio < _HUGE else None)
+
+
+def _from_checkpoints(behavior: Behavior) -> Score | None:
+    rewarded = [(c.steps, c.reward) for c in behavior.checkpoints if c.reward is not None]
+    if not rewarded:
+        return None
+    late = {reward for steps, reward in rewarded if steps >= 0.75 * rewarded[-1][0]}
+    return Score(statistics.median(late), "checkpoints", "reward")
+
+
+def _reach(behavior: Behavior, score: Score) -> int:
+    if score.to_step is not None:
+        return score.to_step
+    return max(c.steps for c in behavior.checkpoints if c.reward is not None)

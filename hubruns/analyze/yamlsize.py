@@ -1,0 +1,45 @@
+"""The size of a YAML document once its aliases are expanded, measured before it is built."""
+
+import yaml
+
+from hubruns import limits
+
+Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def excess(document: bytes | str) -> str | None:
+    """The limit that a document passes, as words that follow its name; None if it passes none.
+
+    Raises PyYAML's errors for broken YAML.
+    """
+    too_deep = f"is nested deeper than the limit of {limits.NESTING} levels."
+    nodes = 0
+    anchored: dict[str | None, tuple[int, int]] = {}
+    # For each open collection: its anchor, the nodes before it, and the height of its tallest child.
+    stack: list[tuple[str | None, int, int]] = []
+    for event in yaml.parse(document, Loader=Loader):
+        if isinstance(event, yaml.ScalarEvent):
+            size, height = 1 + len(event.value) // 100, 0
+            anchored[event.anchor] = size, height
+            nodes += size
+        elif isinstance(event, yaml.CollectionStartEvent):
+            stack.append((event.anchor, nodes, 0))
+            nodes, height = nodes + 1, 0
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before, tallest = stack.pop()
+            height = tallest + 1
+            anchored[anchor] = nodes - before, height
+        elif isinstance(event, yaml.AliasEvent):
+            if any(anchor == event.anchor for anchor, _, _ in stack):
+                return too_deep
+            size, height = anchored.get(event.anchor, (1, 0))
+            nodes += size
+        else:
+            continue
+        if len(stack) + height > limits.NESTING:
+            return too_deep
+        if nodes > limits.YAML_NODES:
+            return f"expands to more than the limit of {limits.YAML_NODES:,} values."
+        if stack and height > stack[-1][2]:
+            stack[-1] = (*stack[-1][:2], height)
+    return None

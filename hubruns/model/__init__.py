@@ -1,0 +1,1 @@
+"""The frozen dataclasses that the other parts pass to each other."""

@@ -1,0 +1,1 @@
+"""Bytes in, model out: one module per format, and `run`, which merges them."""

@@ -1,0 +1,53 @@
+"""Reading a small file, and naming what it is when it is not what it should be."""
+
+import re
+from pathlib import Path
+
+from hubruns.errors import BadFileError, OverLimitError
+
+_ENCODINGS = ("utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252")
+
+
+def read(path: Path, limit: int) -> bytes:
+    """A file's bytes, unless there are more than `limit`."""
+    try:
+        with path.open("rb") as file:
+            data = b"" if (oversize := path.stat().st_size > limit) else file.read(limit + 1)
+    except OSError as error:
+        raise unopened(error) from error
+    if oversize or len(data) > limit:
+        raise OverLimitError.of_size(limit)
+    return data
+
+
+def decode(data: bytes) -> str:
+    """Text as editors and spreadsheets save it."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=list(_ENCODINGS), threshold=10, preemptive_behaviour=False).best()
+    if match is None:
+        raise BadFileError("is not text.", "Save it as UTF-8.")
+    return str(match)
+
+
+def reject_impostor(text: str) -> None:
+    """Raise if `text` is one of the things that people end up with in place of a file."""
+    start = text.lstrip()[:100].lower()
+    if not start:
+        raise BadFileError("is empty.", "Copy or upload it again.", "empty-file")
+    if start.startswith("version https://git-lfs"):
+        raise BadFileError(
+            "is a Git LFS pointer, not the file itself.", "Run `git lfs pull` in the clone.", "lfs-pointer"
+        )
+    if start.startswith(("<!doctype html", "<html")):
+        raise BadFileError("is a web page, not the file itself.", "Download the raw file.", "web-page")
+    if conflict := re.search(r"^(<{7}|>{7})( |\r?$)", text, re.MULTILINE):
+        line = text.count("\n", 0, conflict.start()) + 1
+        raise BadFileError(
+            f"has a merge-conflict marker on line {line}.", "Keep one side of the conflict.", "merge-conflict"
+        )
+
+
+def unopened(error: OSError) -> BadFileError:
+    """An operating system's error, without the path that it would quote."""
+    return BadFileError(f"cannot be read: {error.strerror}.", "Check that it exists and may be read.")

@@ -1,0 +1,56 @@
+"""Typed values out of a stranger's JSON or YAML. What does not fit is None."""
+
+from collections.abc import Mapping
+from typing import Any
+
+# Larger values are damage, and would overflow when squared.
+_LARGEST = 1e100
+
+
+def as_number(value: object) -> float | None:
+    """A finite number, also from a string that spells one."""
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return number if abs(number) < _LARGEST else None
+
+
+def as_count(value: object) -> int | None:
+    """A whole number from 0 up."""
+    number = as_number(value)
+    return int(number) if number is not None and 0 <= number < 2**63 and number.is_integer() else None
+
+
+def as_mapping(value: object) -> Mapping[str, Any]:
+    """A mapping, or an empty one."""
+    return value if isinstance(value, dict) else {}
+
+
+def flatten(mapping: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings under dotted keys. Items of a list that holds lists or mappings get their index."""
+    flat: dict[str, Any] = {}
+    for key, value in mapping.items():
+        if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+            value = dict(enumerate(value))
+        if isinstance(value, dict):
+            flat.update(flatten(value, f"{prefix}{key}."[:300]))
+        else:
+            # Keys repeat in every descendant, so their length is bounded to keep memory linear.
+            name = f"{prefix}{key}"[:300]
+            flat[name] = [_setting(name, v) for v in value] if isinstance(value, list) else _setting(name, value)
+    return flat
+
+
+def _setting(name: str, value: object) -> object:
+    """A value that strict JSON can hold. YAML 1.1 takes `3e-4` for a string, and ML-Agents for a number."""
+    if value is None or isinstance(value, bool):
+        return value
+    number = as_number(value)
+    if number is None or name.endswith(("run_id", "initialize_from", "name", "behavior", "env_args")):
+        return value if isinstance(value, str) else str(value)
+    if isinstance(value, str):
+        return int(number) if number.is_integer() and abs(number) < 2**53 else number
+    return value
