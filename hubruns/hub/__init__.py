@@ -1,0 +1,1 @@
+"""The only part that uses the network: listing, download, quota and publishing."""

@@ -1,0 +1,71 @@
+"""Pacing all workers by the Hub's `RateLimit` headers."""
+
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from hubruns.analyze.figures import duration
+from hubruns.errors import OutageError
+from hubruns.hub.replies import RETRY_LATER
+
+_LONGEST_WAIT = 3600
+
+
+def parse_header(header: str) -> tuple[str, int, int] | None:
+    """The bucket, the requests left and the seconds to its reset, in `"api";r=499;t=120`."""
+    found = re.search(r'"(\w+)"\s*;\s*r\s*=\s*(\d{1,9})\s*;\s*t\s*=\s*(\d{1,9})', header)
+    return (found[1], int(found[2]), int(found[3])) if found else None
+
+
+class Quota:
+    """One of the Hub's buckets. A request starts only if the bucket has room for all in flight."""
+
+    def __init__(self, label: str, notice: Callable[[str], None], stop: threading.Event) -> None:
+        self._label = label
+        self._notice = notice
+        self._stop = stop
+        self._changed = threading.Condition()
+        self._left: int | None = None
+        self._reset = 0.0
+        self._in_flight = 0
+        self._announced = False
+
+    @contextmanager
+    def slot(self) -> Iterator[None]:
+        """Wait for room, and hold it while a request is on its way."""
+        with self._changed:
+            while (wait := self._wait()) is not None:
+                self._changed.wait(min(wait, 0.5))
+            self._in_flight += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._in_flight -= 1
+                self._changed.notify()
+
+    def observe(self, left: int, seconds: float) -> None:
+        """Take in what a reply says. Replies arrive out of order, so the lowest count stands."""
+        with self._changed:
+            now = time.monotonic()
+            if self._left is None or now >= self._reset:
+                self._left, self._reset, self._announced = left, now + seconds, False
+            self._left = min(self._left, left)
+            if left == 0:
+                # The Hub gives whole seconds, and may round them down.
+                self._reset = max(self._reset, now + seconds + 1)
+
+    def _wait(self) -> float | None:
+        if self._stop.is_set():
+            raise OutageError("The download was stopped.", RETRY_LATER)
+        remaining = self._reset - time.monotonic()
+        if self._left is None or remaining <= 0 or self._left > self._in_flight:
+            return None
+        if self._left == 0 and remaining > _LONGEST_WAIT:
+            raise OutageError(f"The Hub asks us to wait {duration(remaining)}.", RETRY_LATER)
+        if self._left == 0 and not self._announced:
+            self._announced = True
+            self._notice(f"The Hub's quota of {self._label} is used up. Waiting {duration(round(remaining))}.")
+        return remaining

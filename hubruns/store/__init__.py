@@ -1,0 +1,1 @@
+"""Logs on disk, and the index of their summaries."""
