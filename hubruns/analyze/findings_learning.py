@@ -56,7 +56,7 @@ def _of_reward(run: Run, behavior: Behavior, points: list[Window], reward: Shape
                 f"{short_steps(peak.to_step or 0)}, then fell to {number(end.mean)}.",
                 "Use a checkpoint from near the peak, or train with a lower learning_rate.",
             )
-    elif late_t > 3 and late_gain > _IMPROVING_SHARE * rise:
+    elif late_t > 3 and late_gain > _IMPROVING_SHARE * rise and end.mean > first:
         yield Finding(
             "still-improving",
             "note",

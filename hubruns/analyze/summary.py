@@ -36,9 +36,9 @@ def _summarize(run: Run, whole: Behavior, at_step: int | None) -> Summary:
         name=run.name,
         behavior=whole.name,
         steps=behavior.steps,
-        elo=None if behavior.elo is None else behavior.elo + (DEFAULT_ELO - score.initial_elo(whole)),
+        elo=standard_elo(behavior),
         score=behavior.score,
-        fingerprint=_fingerprint(whole),
+        fingerprint=fingerprint(whole),
         parameters=_digest(parameters) if run.settings else None,
         plausible=_plausible(whole),
         warnings=tuple(sorted(warnings.intersection((*_DOUBTS, "unreadable-file")))),
@@ -55,7 +55,13 @@ def _lack(run: Run, behavior: str | None) -> tuple[str, str]:
     return "Its logs hold no reward.", "Upload the run's whole results folder."
 
 
-def _fingerprint(behavior: Behavior) -> str | None:
+def standard_elo(behavior: Behavior) -> float | None:
+    """Training ELO as if it had started at 1200."""
+    return None if behavior.elo is None else behavior.elo + (DEFAULT_ELO - score.initial_elo(behavior))
+
+
+def fingerprint(behavior: Behavior) -> str | None:
+    """What copies of a run share: the final checkpoint's step and time, the steps and the score."""
     final = behavior.final_checkpoint or (behavior.checkpoints[-1] if behavior.checkpoints else None)
     if final is None or final.created is None:
         return None
