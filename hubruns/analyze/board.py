@@ -132,7 +132,11 @@ class _Left:
 def _why_no_value(entry: Entry, metric: Metric, rules: Rules) -> tuple[str, str, str]:
     if rules.at_step and entry.summary.lack is None and (entry.summary.steps or 0) >= rules.at_step:
         what = "ELO" if metric == "elo" else "reward"
-        return "no-score-at-step", f"Its logs hold no {what} near step {rules.at_step:,}.", "Upload its event files."
+        return (
+            "no-score-at-step",
+            f"Its logs hold no {what} near step {rules.at_step:,}.",
+            "Upload its event files.",
+        )
     if metric == "elo":
         return "no-elo", "It has no self-play ELO.", "Train it with self_play, or rank with --metric reward."
     reason, fix = entry.summary.lack or ("Its logs hold no reward.", "Upload its event files.")
@@ -159,7 +163,11 @@ def _flags(entry: Entry, rules: Rules, usual_parameters: str | None) -> list[str
     summary = entry.summary
     flags = list(summary.warnings)
     claimed = claimed_mean(entry.claim) if entry.claim else None
-    if claimed is not None and summary.plausible and not summary.plausible[0] <= claimed <= summary.plausible[1]:
+    if (
+        claimed is not None
+        and summary.plausible
+        and not summary.plausible[0] <= claimed <= summary.plausible[1]
+    ):
         flags.append("claim-differs")
     if usual_parameters and summary.parameters not in (None, usual_parameters):
         flags.append("parameters-differ")
@@ -224,7 +232,9 @@ def _cut(rows: Sequence[Row], rules: Rules, left: _Left) -> tuple[Row, ...]:
     shown = []
     for row in ranked(rows):
         if rules.top and row.rank > rules.top:
-            left.add_row(row, "outside-top", f"Its rank is {row.rank}, outside the top {rules.top}.", "Raise --top.")
+            left.add_row(
+                row, "outside-top", f"Its rank is {row.rank}, outside the top {rules.top}.", "Raise --top."
+            )
         else:
             shown.append(row)
     return tuple(shown)

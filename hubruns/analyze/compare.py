@@ -14,6 +14,7 @@ from hubruns.model.comparison import ComparedBehavior, ComparedRun, Group
 from hubruns.model.run import Behavior, Run
 
 MIN_RUNS = 3
+BY_RUN = "run"
 
 Pair = tuple[Run, Behavior]
 
@@ -31,11 +32,13 @@ class Terms:
 
 def compare_behavior(name: str, pairs: Sequence[Pair], terms: Terms) -> ComparedBehavior:
     """Score each run at the common step, group the runs, and set each group against the baseline."""
-    metric = terms.metric or ("elo" if 2 * sum(b.elo is not None for _, b in pairs) > len(pairs) else "reward")
+    metric = terms.metric or (
+        "elo" if 2 * sum(b.elo is not None for _, b in pairs) > len(pairs) else "reward"
+    )
     lengths = [(b.steps, run.name) for run, b in pairs if b.steps and (b.elo if metric == "elo" else b.score)]
     at_step, shortest = (terms.at_step, None) if terms.at_step or not lengths else min(lengths)
     benchmark = environments.benchmark(pairs[0][1])
-    target = terms.target if terms.target is not None else benchmark and benchmark.reward
+    target = benchmark.reward if benchmark and terms.target is None else terms.target
     own = [settings.of_run(run, behavior) for run, behavior in pairs]
     shown = settings.differing(own)
 
@@ -43,7 +46,7 @@ def compare_behavior(name: str, pairs: Sequence[Pair], terms: Terms) -> Compared
     values: dict[str, list[float]] = {}
     for (run, whole), group, chosen in zip(pairs, _group_names(pairs, own, terms.group_by), own, strict=True):
         then = as_of(whole, at_step) if at_step else whole
-        value = standard_elo(then) if metric == "elo" else then.score and then.score.mean
+        value = standard_elo(then) if metric == "elo" else then.score.mean if then.score else None
         original = originals.setdefault(fingerprint(whole) or run.name, run.name)
         left_out = None
         if original != run.name:
@@ -73,8 +76,12 @@ def compare_behavior(name: str, pairs: Sequence[Pair], terms: Terms) -> Compared
     return ComparedBehavior(name, metric, at_step, shortest, target, tuple(runs), tuple(groups))
 
 
-def _group_names(pairs: Sequence[Pair], own: Sequence[Mapping[str, Any]], group_by: Sequence[str]) -> list[str]:
+def _group_names(
+    pairs: Sequence[Pair], own: Sequence[Mapping[str, Any]], group_by: Sequence[str]
+) -> list[str]:
     """A group is named by the settings that set it apart or, if those are many, by its first run."""
+    if BY_RUN in group_by:
+        return [run.name for run, _ in pairs]
     keys = group_by or settings.differing([settings.of_experiment(each) for each in own])
     short = settings.short_names(keys)
     labels = [
@@ -86,10 +93,14 @@ def _group_names(pairs: Sequence[Pair], own: Sequence[Mapping[str, Any]], group_
         members.setdefault(label, []).append(run.name)
     if group_by or 0 < len(keys) <= 2:
         return labels
-    return [members[label][0] + (f" and {n} more" if (n := len(members[label]) - 1) else "") for label in labels]
+    return [
+        members[label][0] + (f" and {n} more" if (n := len(members[label]) - 1) else "") for label in labels
+    ]
 
 
-def _group(name: str, runs: Sequence[ComparedRun], values: Mapping[str, list[float]], baseline: str | None) -> Group:
+def _group(
+    name: str, runs: Sequence[ComparedRun], values: Mapping[str, list[float]], baseline: str | None
+) -> Group:
     ours, theirs = values.get(name, []), values.get(baseline or "", [])
     members = tuple(run.name for run in runs if run.group == name and not run.left_out)
     group = Group(name, members, interquartile_mean(ours) if ours else None)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from hubruns.analyze.effort import launched_with
+from hubruns.analyze.figures import number
 from hubruns.analyze.findings_history import history
 from hubruns.analyze.findings_learning import learning
 from hubruns.analyze.score import reward_tag, windows
 from hubruns.analyze.trend import better_checkpoints
-from hubruns.analyze.figures import number
-from hubruns.analyze.effort import launched_with
 from hubruns.model.run import Behavior, Finding, Run
 
 _ORDER = ("error", "warning", "note")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from hubruns.analyze import environments
-from hubruns.analyze.findings_history import initialized_from
 from hubruns.analyze.figures import number, short_steps
+from hubruns.analyze.findings_history import initialized_from
 from hubruns.analyze.score import Window, initial_elo, reward_tag, windows
 from hubruns.analyze.trend import Shape, clearly_above, shape, slope
 from hubruns.model.run import ELO, ENTROPY, Behavior, Finding, Run

@@ -23,7 +23,9 @@ class Curvature:
 
     def net(self, flows: Floats) -> Floats:
         """For each player, the flows of the pairs where it is `a`, less those where it is `b`."""
-        return np.asarray(np.bincount(self.a, flows, self.size) - np.bincount(self.b, flows, self.size), float)
+        return np.asarray(
+            np.bincount(self.a, flows, self.size) - np.bincount(self.b, flows, self.size), float
+        )
 
     def diagonal(self) -> Floats:
         """The matrix's diagonal."""

@@ -43,7 +43,8 @@ def before(matches: Matches, deadline: float) -> Matches:
         return matches
     keep = np.asarray(matches.times) < deadline
     first, second, results, times = (
-        np.asarray(column)[keep].tolist() for column in (matches.first, matches.second, matches.results, matches.times)
+        np.asarray(column)[keep].tolist()
+        for column in (matches.first, matches.second, matches.results, matches.times)
     )
     return replace(matches, first=first, second=second, results=results, times=times)
 
@@ -61,12 +62,18 @@ def bradley_terry(matches: Matches) -> list[Rating]:
         values[members], lows[members], highs[members] = _estimate(part)
     # Rounding makes players with the same record equal, as they are in exact arithmetic.
     values, lows, highs = (np.round(DEFAULT_ELO + _POINTS * column, 6) for column in (values, lows, highs))
-    return _ratings(names, pairs, groups, values.tolist(), list(zip(lows.tolist(), highs.tolist(), strict=True)))
+    return _ratings(
+        names, pairs, groups, values.tolist(), list(zip(lows.tolist(), highs.tolist(), strict=True))
+    )
 
 
 def running_elo(matches: Matches, start: float, k: float) -> list[Rating]:
     """Zero-sum Elo, updated match by match in time order, else in the file's order."""
-    order = range(len(matches.results)) if matches.times is None else np.argsort(matches.times, kind="stable").tolist()
+    order = (
+        range(len(matches.results))
+        if matches.times is None
+        else np.argsort(matches.times, kind="stable").tolist()
+    )
     elo = [start] * len(matches.players)
     for i in order:
         a, b = matches.first[i], matches.second[i]
@@ -75,7 +82,9 @@ def running_elo(matches: Matches, start: float, k: float) -> list[Rating]:
         elo[b] -= change
     by_name = dict(zip(matches.players, elo, strict=True))
     names, pairs = _tally(matches)
-    return _ratings(names, pairs, _groups(pairs), [by_name[name] for name in names], [(None, None)] * len(names))
+    return _ratings(
+        names, pairs, _groups(pairs), [by_name[name] for name in names], [(None, None)] * len(names)
+    )
 
 
 def _tally(matches: Matches) -> tuple[list[str], _Pairs]:
@@ -163,5 +172,6 @@ def _ratings(
     lost = pairs.games - pairs.draws - won
     wins, draws, losses = total(won, lost), total(pairs.draws, pairs.draws), total(lost, won)
     return [
-        Rating(name, values[i], *bounds[i], wins[i], draws[i], losses[i], int(groups[i])) for i, name in enumerate(names)
+        Rating(name, values[i], *bounds[i], wins[i], draws[i], losses[i], int(groups[i]))
+        for i, name in enumerate(names)
     ]

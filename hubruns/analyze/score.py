@@ -48,7 +48,8 @@ def scored(behavior: Behavior) -> Behavior:
 
 def as_of(behavior: Behavior, step: int) -> Behavior:
     """The behavior as it stood after `step` steps. One that stopped before then is unchanged."""
-    if behavior.steps is None or behavior.steps <= step:
+    # The trainer stops a little past max_steps, which is no further training to speak of.
+    if (behavior.steps or 0) <= 1.005 * step and all(c.steps[-1] <= step for c in behavior.curves.values()):
         return behavior
     curves = {}
     for tag, curve in behavior.curves.items():

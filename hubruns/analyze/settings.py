@@ -20,7 +20,7 @@ _SECTIONS = ("hyperparameters.", "network_settings.", "reward_signals.", *_SHARE
 
 def of_run(run: Run, behavior: Behavior) -> dict[str, Any]:
     """The behavior's settings with the environment's, as far as they have a value."""
-    shared = {key: value for key, value in run.settings.items() if key.startswith(_SHARED)}
+    shared = {key: value for key, value in run.settings.items() if key.startswith(_SHARED) and not key.endswith("sampler_parameters.seed")}
     return {key: value for key, value in {**behavior.settings, **shared}.items() if value is not None}
 
 
@@ -57,7 +57,9 @@ def find_key(name: str, keys: Iterable[str]) -> str:
     if len(found) > 1:
         raise UsageError(f"{name} could mean {' or '.join(found[:4])}.", "Give the whole name.")
     if not found:
-        raise UsageError(f"No run has the setting {name}.", f"{suggestion(name, short.values())}See configuration.yaml.")
+        raise UsageError(
+            f"No run has the setting {name}.", f"{suggestion(name, short.values())}See configuration.yaml."
+        )
     return found[0]
 
 

@@ -11,7 +11,14 @@ from hubruns.model.run import DEFAULT_ELO, Behavior, Run
 
 _PARAMETERS = "environment_parameters."
 # Findings after which a row's figure may not describe the model that was uploaded.
-_DOUBTS = ("stale-status", "non-finite", "elo-reset", "initialized-from", "truncated-events", "damaged-events")
+_DOUBTS = (
+    "stale-status",
+    "non-finite",
+    "elo-reset",
+    "initialized-from",
+    "truncated-events",
+    "damaged-events",
+)
 
 
 def summarize(run: Run, at_step: int | None = None) -> list[Summary]:
@@ -28,7 +35,9 @@ def matches_env(env: str, behaviors: Sequence[str], configured: Sequence[str], t
 
 def _summarize(run: Run, whole: Behavior, at_step: int | None) -> Summary:
     behavior = whole if at_step is None else score.as_of(whole, at_step)
-    parameters = {k: v for k, v in run.settings.items() if k.startswith(_PARAMETERS) and not k.endswith(".seed")}
+    parameters = {
+        k: v for k, v in run.settings.items() if k.startswith(_PARAMETERS) and not k.endswith(".seed")
+    }
     own = [f for f in run.findings if f.behavior in (None, whole.name)]
     warnings = {"unreadable-file" if f.severity == "error" else f.code for f in own}
     lack = None if whole.score else _lack(run, whole.name)

@@ -1,5 +1,6 @@
 """Fewer points for drawing."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
@@ -28,3 +29,12 @@ def keeping_peaks(points: Sequence[Window], most: int) -> Sequence[Window]:
 def averaged(points: Sequence[tuple[float, float]], most: int) -> list[tuple[float, float]]:
     """The mean point of each stretch."""
     return [(sum(x for x, _ in b) / len(b), sum(y for _, y in b) / len(b)) for b in buckets(points, most)]
+
+
+def interpolated(points: Sequence[tuple[float, float]], x: float) -> float:
+    """The height of a line at `x`, or of its nearer end."""
+    after = bisect_left(points, x, key=lambda point: point[0])
+    if after in (0, len(points)):
+        return points[max(0, after - 1)][1]
+    (x0, y0), (x1, y1) = points[after - 1], points[after]
+    return y0 + (y1 - y0) * (x - x0) / (x1 - x0)

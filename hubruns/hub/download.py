@@ -24,7 +24,9 @@ _CHUNK = 1 << 17
 class Downloader:
     """Downloads files for any number of threads. `received` is told of each chunk's size."""
 
-    def __init__(self, hub: Connection, jobs: int = 1, received: Callable[[int], None] = lambda _: None) -> None:
+    def __init__(
+        self, hub: Connection, jobs: int = 1, received: Callable[[int], None] = lambda _: None
+    ) -> None:
         self._hub = hub
         self._received = received
         self._adapter = HTTPAdapter(pool_maxsize=jobs)

@@ -40,13 +40,17 @@ def list_repos(hub: Connection, tags: Sequence[str], author: str | None = None) 
 def describe(hub: Connection, repo: str, revision: str | None = None) -> Listing:
     """One repo at a revision, under its present name."""
     return hub.call_api(
-        lambda: _listing(hub.api.model_info(repo, revision=revision, expand=list(_EXPAND), timeout=hub.timeout))
+        lambda: _listing(
+            hub.api.model_info(repo, revision=revision, expand=list(_EXPAND), timeout=hub.timeout)
+        )
     )
 
 
 def file_sizes(hub: Connection, repo: str, commit: str) -> dict[str, int]:
     """The size of each file of a commit."""
-    info = hub.call_api(lambda: hub.api.model_info(repo, revision=commit, files_metadata=True, timeout=hub.timeout))
+    info = hub.call_api(
+        lambda: hub.api.model_info(repo, revision=commit, files_metadata=True, timeout=hub.timeout)
+    )
     return {sibling.rfilename: sibling.size or 0 for sibling in info.siblings or ()}
 
 

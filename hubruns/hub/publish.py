@@ -17,6 +17,7 @@ from hubruns.model.repo import Listing
 
 T = TypeVar("T")
 
+ATTEMPTS = 4
 _SLOWEST_UPLOAD = 20_000  # bytes a second
 
 
@@ -28,6 +29,11 @@ def require_login(hub: Connection) -> None:
     """Refuse a write before any work is done for it, if there is no token."""
     if not hub.logged_in:
         raise RefusedError("Writing to the Hub needs a token.", "Run `hf auth login`, or set HF_TOKEN.")
+
+
+def pause(hub: Connection, attempt: int) -> None:
+    """Give a commit whose reply was lost the time to land, before reading again."""
+    hub.stop.wait(0.5 * 2**attempt)
 
 
 def commit(
@@ -43,7 +49,7 @@ def commit(
     Raises `ConflictError` if the branch has moved, and `OutageError` if it is unknown whether the
     commit was made. `where` may give `repo_type`, `revision` and `create_pr`.
     """
-    operations = [
+    operations: list[CommitOperationAdd | CommitOperationDelete] = [
         *(CommitOperationAdd(path, content) for path, content in files.items()),
         *(CommitOperationDelete(path) for path in removed),
     ]
@@ -97,18 +103,25 @@ def _explained(hub: Connection, error: BaseException) -> BaseException:
     if isinstance(error, RuntimeError) and error.__cause__:
         error = error.__cause__  # The client wraps the failure of an LFS upload.
     if isinstance(error, HfHubHTTPError) and error.response is not None:
-        status, said = error.response.status_code, (error.server_message or "no reason given")[:200].rstrip(".")
+        status, said = (
+            error.response.status_code,
+            (error.server_message or "no reason given")[:200].rstrip("."),
+        )
         if status in (409, 412):
             return ConflictError("Someone else keeps committing to it.", "Run again in a moment.")
         if status == 403:
-            return NoAccessError(f"Your token may not write to it ({said}).", "Use a token with write access.")
+            return NoAccessError(
+                f"Your token may not write to it ({said}).", "Use a token with write access."
+            )
         if status in (400, 413, 422):
             return RefusedError(f"The Hub refused the upload: {said}.", "Nothing was changed.")
         error = hub.failure(error.response)
     if isinstance(error, ThrottledError):
         hub.quotas["api"].observe(0, error.seconds or 1)
     elif isinstance(error, ValueError) and str(error).startswith(("Invalid metadata", "LFS batch")):
-        return RefusedError(f"The Hub refused the upload: {' '.join(str(error).split())}", "Correct that first.")
+        return RefusedError(
+            f"The Hub refused the upload: {' '.join(str(error).split())}", "Correct that first."
+        )
     elif not isinstance(error, TransientError | ValueError) and not replies.is_transport_error(error):
         return error
     return OutageError("The Hub did not confirm the upload.", "Run again; nothing will be written twice.")

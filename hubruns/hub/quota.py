@@ -67,5 +67,7 @@ class Quota:
             raise OutageError(f"The Hub asks us to wait {duration(remaining)}.", RETRY_LATER)
         if self._left == 0 and not self._announced:
             self._announced = True
-            self._notice(f"The Hub's quota of {self._label} is used up. Waiting {duration(round(remaining))}.")
+            self._notice(
+                f"The Hub's quota of {self._label} is used up. Waiting {duration(round(remaining))}."
+            )
         return remaining

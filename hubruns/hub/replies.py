@@ -52,7 +52,9 @@ def failure(status: int, headers: Mapping[str, str], logged_in: bool) -> Excepti
     if message == "Access to this resource is disabled.":
         return disabled()
     if status == 401 and logged_in and (code is None or "credentials" in message):
-        return TokenError("The Hub rejected the token.", "Run `hf auth login` again, or correct or unset HF_TOKEN.")
+        return TokenError(
+            "The Hub rejected the token.", "Run `hf auth login` again, or correct or unset HF_TOKEN."
+        )
     if code == "RepoNotFound" or status == 401:
         if logged_in:
             fix = "Check the spelling, or ask its owner for access."
@@ -60,7 +62,9 @@ def failure(status: int, headers: Mapping[str, str], logged_in: bool) -> Excepti
         fix = "Check the spelling, or log in with `hf auth login` if it is yours."
         return MissingRepoError("It does not exist, or is private.", fix)
     said = f": {message[:200].rstrip('.')}" if message else ""
-    return OutageError(f"The Hub answered {status}{said}.", "Check HF_ENDPOINT and any proxy, then run again.")
+    return OutageError(
+        f"The Hub answered {status}{said}.", "Check HF_ENDPOINT and any proxy, then run again."
+    )
 
 
 def is_transport_error(error: BaseException) -> bool:

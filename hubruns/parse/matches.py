@@ -75,7 +75,9 @@ def parse_matches(data: bytes, columns: Columns, need_times: bool = False) -> Ma
                 times.append(_seconds(row[time], number))
     if not results:
         cause = f"; line {skipped[0][0]} has {skipped[0][1]}" if skipped else ""
-        raise BadFileError(f"has no usable match{cause}.", "Results are 1, 0.5 or 0, a winner, or two scores.")
+        raise BadFileError(
+            f"has no usable match{cause}.", "Results are 1, 0.5 or 0, a winner, or two scores."
+        )
     return Matches(players.names, first, second, results, None if time is None else times, skipped)
 
 

@@ -28,7 +28,9 @@ def parse_roster(data: bytes, column: str | None = None) -> list[tuple[int, str]
     (index, most), *others = counts[separator].most_common(2)
     if others and 2 * others[0][1] >= most:
         first, second = sorted((index + 1, others[0][0] + 1))
-        raise BadFileError(f"has ids in columns {first} and {second}.", "Choose one by its header with --column.")
+        raise BadFileError(
+            f"has ids in columns {first} and {second}.", "Choose one by its header with --column."
+        )
     # Rows above the first id are a title and a header, unless a header among them can be told by its words.
     header = named = 0
     for line, row in sheet.rows(separator):
@@ -42,7 +44,9 @@ def parse_roster(data: bytes, column: str | None = None) -> list[tuple[int, str]
 
 
 def _ids_by_column(sheet: Sheet, separator: str) -> Counter[int]:
-    return Counter(i for _, row in sheet.rows(separator) for i, cell in enumerate(row) if _ID.fullmatch(cell.strip()))
+    return Counter(
+        i for _, row in sheet.rows(separator) for i, cell in enumerate(row) if _ID.fullmatch(cell.strip())
+    )
 
 
 def _entries(sheet: Sheet, separator: str, index: int, after: int) -> list[tuple[int, str]]:

@@ -22,13 +22,17 @@ class Sheet:
 
     def rows(self, separator: str, after: int = 0) -> Iterator[tuple[int, list[str]]]:
         """The line number and the cells of each row past line `after`."""
-        reader = csv.reader((line[0] for line in _LINE.finditer(self._text)), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(
+            (line[0] for line in _LINE.finditer(self._text)), delimiter=separator, skipinitialspace=True
+        )
         try:
             for row in reader:
                 if reader.line_num > after:
                     yield reader.line_num, row
         except csv.Error as error:
-            raise BadFileError(f"is not valid CSV (line {reader.line_num}: {error}).", "Save it again as CSV.") from None
+            raise BadFileError(
+                f"is not valid CSV (line {reader.line_num}: {error}).", "Save it again as CSV."
+            ) from None
 
     def headers(self) -> list[tuple[int, str, list[str]]]:
         """Each of the first rows under each separator, as line, separator and normalized cells."""

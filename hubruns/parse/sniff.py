@@ -9,7 +9,7 @@ from hubruns.parse import jsonfile, text
 from hubruns.parse.configuration import SECTIONS
 from hubruns.parse.events import is_event_file
 from hubruns.parse.status import is_status
-from hubruns.parse.timers import is_timers
+from hubruns.parse.timers import is_timers, parse_timers
 
 
 def sniff(path: Path) -> Kind:
@@ -28,6 +28,7 @@ def sniff(path: Path) -> Kind:
     if "{" in content or "[" in content:
         document = jsonfile.load(data)
         if is_timers(document):
+            parse_timers(data)  # Refuses the Unity player's.
             return "timers"
         if is_status(document):
             return "status"

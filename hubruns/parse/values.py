@@ -40,7 +40,9 @@ def flatten(mapping: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
         else:
             # Keys repeat in every descendant, so their length is bounded to keep memory linear.
             name = f"{prefix}{key}"[:300]
-            flat[name] = [_setting(name, v) for v in value] if isinstance(value, list) else _setting(name, value)
+            flat[name] = (
+                [_setting(name, v) for v in value] if isinstance(value, list) else _setting(name, value)
+            )
     return flat
 
 

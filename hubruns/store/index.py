@@ -80,7 +80,7 @@ class Index:
         if db.execute("PRAGMA user_version").fetchone()[0] != self._version:
             db.executescript(
                 "BEGIN IMMEDIATE; DROP TABLE IF EXISTS summaries;"
-                "CREATE TABLE summaries (repo TEXT, view TEXT, content TEXT, data BLOB, PRIMARY KEY (repo, view));"
+                "CREATE TABLE summaries (repo, view, content, data, PRIMARY KEY (repo, view));"
                 f"PRAGMA user_version = {self._version:d}; COMMIT;"
             )
         return db

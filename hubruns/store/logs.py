@@ -120,7 +120,9 @@ class Store:
                 if self.folder(old, commit).exists() and not self.folder(new, commit).exists():
                     self.folder(old, commit).rename(self.folder(new, commit))
             former = tuple(dict.fromkeys((*record.former_ids, *kept.former_ids, record.id)))
-            self.save(replace(kept, id=new, former_ids=former, pins={**record.pins, **kept.pins}, commits=commits))
+            self.save(
+                replace(kept, id=new, former_ids=former, pins={**record.pins, **kept.pins}, commits=commits)
+            )
             shutil.rmtree(self.folder(old))
 
     def _read(self, name: str) -> Record | None:

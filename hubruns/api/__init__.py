@@ -1,0 +1,1 @@
+"""Wires the parts together: sources, syncing, and the public functions."""

@@ -1,0 +1,131 @@
+"""A model card's section, and writing it to a local README or to the Hub."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from hubruns.analyze.privacy import publishable
+from hubruns.api.card_files import README, Written, read_readme, unified_diff, write_beside
+from hubruns.api.gather import Gathering
+from hubruns.api.options import PathLike, Selection
+from hubruns.api.results import data_url
+from hubruns.api.runs import each_run
+from hubruns.api.sources import hub_source
+from hubruns.errors import BadFileError, RefusedError, UsageError
+from hubruns.model.run import Run
+from hubruns.report import card as report
+from hubruns.report import charts
+from hubruns.report.curves import learning_curve
+from hubruns.report.readme import splice
+
+if TYPE_CHECKING:
+    from hubruns.api.card_push import Target
+
+
+@dataclass(frozen=True)
+class Card:
+    """The card section of one repo or one local run. Nothing is written until `write` or `push`."""
+
+    name: str
+    _runs: tuple[Run, ...] = field(repr=False)
+    _selection: Selection = field(repr=False)
+    _pinned: bool = field(default=False, repr=False)
+
+    @property
+    def markdown(self) -> str:
+        """The section with its markers. It has no pictures, since those are files beside the README."""
+        return report.section(self._runs, {}, self._runs[0].repo)
+
+    def diff(self, path: PathLike | None = None, repo: str | None = None) -> str:
+        """The change that `write(path)` would make or, without a path, that `push(repo)` would."""
+        if path is None:
+            return self._target(repo).diff()
+        old = read_readme(path)
+        return unified_diff(old, self._files(old, os.fspath(path), None)[README])
+
+    def write(self, path: PathLike) -> Written:
+        """Put the section and the results into a local README, and the pictures beside it."""
+        old = read_readme(path)
+        return write_beside(path, old, self._files(old, os.fspath(path), None))
+
+    def push(self, repo: str | None = None, pr: bool = False) -> Written:
+        """Commit the section, the results and the pictures to the Hub, or open a pull request with them."""
+        return self._target(repo).push(pr)
+
+    def _repr_markdown_(self) -> str:
+        links = {key: data_url(svg) for key, (_, svg) in self._pictures.items()}
+        return report.section(self._runs, links, self._runs[0].repo)
+
+    @cached_property
+    def _pictures(self) -> dict[tuple[str, str], tuple[str, str]]:
+        names = report.picture_names(self._runs)
+        specs = {(run.name, b.name): learning_curve(b) for run in self._runs for b in run.behaviors}
+        return {key: (names[key], charts.svg(spec)) for key, spec in specs.items() if spec}
+
+    def _files(self, readme: bytes, label: str, repo: str | None) -> dict[str, bytes]:
+        """The new README and its pictures: linked by their address in `repo`, else by their names."""
+        prefix = f"https://huggingface.co/{repo}/resolve/main/" if repo else ""
+        links = {key: prefix + name for key, (name, _) in self._pictures.items()}
+        repo = repo or self._runs[0].repo
+        model = publishable(repo.partition("/")[2] if repo else self._runs[0].run_id or self.name)
+        try:
+            new = splice(readme, report.section(self._runs, links, repo), report.results(self._runs), model)
+        except BadFileError as error:
+            raise RefusedError(f"{label} {error.cause}", error.fix) from None
+        return {**{name: svg.encode() for name, svg in self._pictures.values()}, README: new}
+
+    def _target(self, repo: str | None) -> Target:
+        from hubruns.api.card_push import Target
+
+        source = hub_source(repo) if repo else None
+        if repo and (source is None or source.revision):
+            raise UsageError(f"{repo} is not a Hub id.", "Give --repo as user/repo.")
+        own = None if self._pinned else self._runs[0].repo
+        if not (name := source.repo if source else own):
+            what = "an earlier revision" if self._pinned else "a local run"
+            raise UsageError(
+                f"{self.name} is {what}.", "Name its README with --write FILE, or its repo with --repo."
+            )
+        if self._selection.offline:
+            raise UsageError(
+                "The Hub cannot be read or written offline.", "Run without --offline, or use --write."
+            )
+
+        def files(readme: bytes, repo: str, head: str | None) -> dict[str, bytes]:
+            # A newer commit may hold a newer run, which the card must then describe.
+            outdated = source is None and head != self._runs[0].revision
+            card = (
+                one_card(replace(self._selection, sources=(f"https://huggingface.co/{repo}",)))
+                if outdated
+                else self
+            )
+            return card._files(readme, f"The README of {repo}", repo)
+
+        return Target(name, self._selection.context.notice, files)
+
+
+def each_card(gathering: Gathering) -> Iterator[Card]:
+    """A card for each repo, with all its runs, and for each local run."""
+    selection = replace(gathering.selection, envs=(), authors=(), tags=(), from_file=None)
+    runs = each_run(gathering, whole=True)
+    for name, group in groupby(runs, key=lambda pair: pair[1].name if pair[1] else pair[0].name):
+        found = list(group)
+        stored = found[0][1]
+        yield Card(name, tuple(run for run, _ in found), selection, bool(stored and stored.revision))
+
+
+def one_card(selection: Selection) -> Card:
+    """The card of a selection that must give exactly one."""
+    with Gathering(selection) as gathering:
+        cards = list(each_card(gathering))
+    gathering.ledger.raise_if_failed()
+    if len(cards) != 1:
+        raise UsageError(
+            f"That selects {len(cards)} repos or runs, and a card is of one.", "Name one of them."
+        )
+    return cards[0]

@@ -1,0 +1,99 @@
+"""`hubruns card`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, cast
+
+import click
+
+from hubruns.cli import output
+from hubruns.cli.shared import format_option, selection_options
+from hubruns.errors import HubrunsError, TokenError, UsageError
+from hubruns.report.escape import plain
+
+if TYPE_CHECKING:
+    from hubruns import Card
+
+_OVERWRITTEN = "mlagents-push-to-hf rewrites the README at every push, so run this command again after each."
+
+
+@click.command("card")
+@selection_options
+@click.option(
+    "--diff", is_flag=True, help="Show what --write FILE, or else --push, would change. Writes nothing."
+)
+@click.option("--write", "path", type=click.Path(), metavar="FILE", help="Edit this local README.")
+@click.option("--push", is_flag=True, help="Commit the card to the Hub.")
+@click.option("--pr", is_flag=True, help="Open a pull request with the card, or update ours.")
+@click.option("--repo", metavar="USER/REPO", help="The repo that a local run's card goes to.")
+@format_option("markdown", "table", "json")
+def command(
+    sources: tuple[str, ...],
+    diff: bool,
+    path: str | None,
+    push: bool,
+    pr: bool,
+    repo: str | None,
+    form: str,
+    **options: Any,
+) -> None:
+    """Print a model-card section, or write it to a README."""
+    from hubruns.api.cards import each_card
+    from hubruns.api.gather import Gathering
+    from hubruns.api.options import Options, select
+    from hubruns.report.records import json_document
+
+    if bool(path) + push + pr > 1 or (path and repo):
+        raise UsageError(
+            "A card goes to one place.", "Choose --write FILE, or --push or --pr with or without --repo."
+        )
+    with output.watching() as context:
+        gathering = Gathering(select(sources, cast(Options, {**options, "_context": context})))
+        with gathering:
+            cards = list(each_card(gathering))
+    ledger = gathering.ledger
+    if not cards or (not ledger.complete and (path or push or pr)):
+        ledger.raise_if_failed()
+    if len(cards) > 1 and (path or repo):
+        raise UsageError(
+            f"That selects {len(cards)} repos or runs, and a README is of one.", "Name one of them."
+        )
+
+    done = []
+    for card in cards:
+        try:
+            text, facts = _preview(card, path, repo) if diff else _act(card, path, repo, push, pr)
+        except (UsageError, TokenError):
+            raise
+        except HubrunsError as error:
+            ledger.fail(error)
+            continue
+        done.append({"name": card.name, "markdown": card.markdown, **facts})
+        if form != "json":
+            output.write([text])
+    if form == "json":
+        output.write([json_document(cards=done)])
+    if any(each.get("changed") for each in done) and (push or pr):
+        output.say(_OVERWRITTEN)
+    output.finish(ledger.messages, ledger.by_name())
+
+
+def _preview(card: Card, path: str | None, repo: str | None) -> tuple[str, dict[str, object]]:
+    diff = card.diff(path, repo)
+    lines = ("\t".join(map(plain, line.split("\t"))) for line in diff.split("\n"))
+    return "\n".join(lines) or f"{plain(card.name)}: the README is up to date.\n", {"diff": diff}
+
+
+def _act(
+    card: Card, path: str | None, repo: str | None, push: bool, pr: bool
+) -> tuple[str, dict[str, object]]:
+    if not (path or push or pr):
+        return card.markdown, {}
+    written = card.write(path) if path else card.push(repo, pr)
+    verb = (
+        "already up to date" if not written.changed else "wrote" if path else "proposed" if pr else "pushed"
+    )
+    return plain(f"{card.name}: {verb}: {written.where}") + "\n", {
+        "changed": written.changed,
+        "where": written.where,
+    }

@@ -1,0 +1,45 @@
+"""`hubruns fetch`."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+import hubruns
+from hubruns.cli import output
+from hubruns.cli.shared import format_option, selection_options
+
+
+@click.command("fetch")
+@selection_options
+@format_option("table", "markdown", "json", "csv")
+def command(sources: tuple[str, ...], form: str, **options: Any) -> None:
+    """Download Hub repos' logs into the store."""
+    from hubruns.analyze.figures import counted
+    from hubruns.api.runs import stored_runs
+    from hubruns.report.blocks import Block
+    from hubruns.report.records import csv_lines, json_document
+    from hubruns.report.summary import run_blocks, run_json
+
+    with output.watching() as context:
+        fetched = hubruns.fetch(*sources, **options, _context=context)
+    # A summary of each run is for repos that were named, not for a community's thousands.
+    named = fetched.repos if len(fetched.repos) <= len(sources) else ()
+    runs = [run for repo in named for run in stored_runs(repo.folder, repo.name, options["events"])]
+    columns = ("name", "revision", "folder")
+    rows = [(repo.name, repo.revision, str(repo.folder)) for repo in fetched.repos]
+    if form == "csv":
+        output.write(csv_lines(columns, rows))
+    elif form == "json":
+        repos = [dict(zip(columns, row, strict=True)) for row in rows]
+        unranked = [asdict(each) for each in fetched.unranked]
+        document = json_document(
+            complete=fetched.complete, repos=repos, runs=list(map(run_json, runs)), unranked=unranked
+        )
+        output.write([document])
+    else:
+        blocks: list[Block] = [block for run in runs for block in run_blocks(run)]
+        output.write_blocks(blocks or [f"{counted(len(rows), 'repo')} in the store."], form)
+        folders = [repo.folder for repo in named] or [repo.folder.parents[1] for repo in fetched.repos[:1]]
+        output.write((f"\nLogs are in {folder}\n" for folder in folders), for_terminal=form == "table")
+    output.finish(fetched.errors, fetched.unranked)

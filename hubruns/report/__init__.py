@@ -1,0 +1,1 @@
+"""Model in, text out: summaries, cards, tables, charts and sites."""
