@@ -10,10 +10,9 @@ from hubruns.analyze.resampling import bootstrap_interval, improvement, interqua
 from hubruns.analyze.score import as_of
 from hubruns.analyze.summary import fingerprint, standard_elo
 from hubruns.analyze.trend import steps_to_reach
-from hubruns.model.comparison import ComparedBehavior, ComparedRun, Group
+from hubruns.model.comparison import MIN_RUNS, ComparedBehavior, ComparedRun, Group
 from hubruns.model.run import Behavior, Run
 
-MIN_RUNS = 3
 BY_RUN = "run"
 
 Pair = tuple[Run, Behavior]

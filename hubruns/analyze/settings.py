@@ -20,7 +20,11 @@ _SECTIONS = ("hyperparameters.", "network_settings.", "reward_signals.", *_SHARE
 
 def of_run(run: Run, behavior: Behavior) -> dict[str, Any]:
     """The behavior's settings with the environment's, as far as they have a value."""
-    shared = {key: value for key, value in run.settings.items() if key.startswith(_SHARED) and not key.endswith("sampler_parameters.seed")}
+    shared = {
+        key: value
+        for key, value in run.settings.items()
+        if key.startswith(_SHARED) and not key.endswith("sampler_parameters.seed")
+    }
     return {key: value for key, value in {**behavior.settings, **shared}.items() if value is not None}
 
 

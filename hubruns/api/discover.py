@@ -42,8 +42,8 @@ def search(selection: Selection, store: Store, syncer: Syncer | None, ledger: Le
         try:
             for listing in _listings(selection, syncer, records):
                 listed.setdefault(listing.id.lower(), listing)
-            _follow_up(selection, syncer, [r for r in known if r.id.lower() not in listed], listed, ledger)
-            unknown = []
+            vanished = [record for record in known if record.id.lower() not in listed]
+            unknown = _follow_up(selection, syncer, vanished, listed, ledger)
         except OutageError as error:
             ledger.cut_short(error)
             unknown = [Wanted(r.id, record=r) for r in known if r.id.lower() not in listed]
@@ -107,10 +107,13 @@ def _follow_up(
     vanished: Sequence[Record],
     listed: dict[str, Listing],
     ledger: Ledger,
-) -> None:
-    """Ask about each stored repo that the listing lacks: only the Hub's answer takes it off a board."""
+) -> list[Wanted]:
+    """Ask about each stored repo that the listing lacks: only the Hub's answer takes it off a board.
+
+    Adds those that are still selected to `listed`, and returns those that got no answer.
+    """
     notice = selection.context.notice
-    outage = None
+    unanswered = []
     for record, answer in in_threads(lambda record: syncer.describe(record.id), vanished, selection.jobs):
         if isinstance(answer, MissingRepoError):
             syncer.mark_gone(record.id)
@@ -121,8 +124,8 @@ def _follow_up(
             syncer.mark_gone(record.id)
             notice(f"{record.id} leaves the board. {answer.cause}")
         elif isinstance(answer, OutageError):
-            outage = answer
-            ledger.unranked.append(Unranked(record.id, None, "not-read", answer.cause, answer.fix))
+            ledger.cut_short(answer)
+            unanswered.append(Wanted(record.id, record=record))
         elif isinstance(answer, Exception):
             raise answer
         elif _selected(selection, answer) or (selection.before is not None and answer.id == record.id):
@@ -132,8 +135,7 @@ def _follow_up(
         else:
             syncer.note(answer)
             notice(f"{answer.id} no longer has the tag or author that was asked for, and leaves the board.")
-    if outage:
-        ledger.cut_short(outage)
+    return unanswered
 
 
 def _nothing_found(selection: Selection, records: Sequence[Record]) -> HubrunsError:

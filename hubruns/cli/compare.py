@@ -14,7 +14,9 @@ from hubruns.cli.shared import format_option, selection_options
 @selection_options
 @click.option("--at-step", metavar="STEPS", help="Compare at this step, not at the last that all reached.")
 @click.option("--target", type=float, help="Give the steps to reach this reward (Unity's benchmark).")
-@click.option("--group-by", multiple=True, metavar="SETTING", help="Group by this setting alone; `run` keeps all apart.")
+@click.option(
+    "--group-by", multiple=True, metavar="SETTING", help="Group by this setting alone; `run` keeps all apart."
+)
 @click.option("--baseline", metavar="NAME", help="The group, or a run of it, to test the others against.")
 @click.option("--metric", type=click.Choice(["reward", "elo"]), help="What groups are compared by.")
 @click.option(

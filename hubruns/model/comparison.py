@@ -6,6 +6,9 @@ from typing import Any, Literal
 
 from hubruns.model.run import Score
 
+# A group with fewer runs gets no interval and no verdict.
+MIN_RUNS = 3
+
 
 @dataclass(frozen=True)
 class ComparedRun:

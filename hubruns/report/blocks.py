@@ -103,7 +103,11 @@ def wrap(text: str, width: int) -> str:
     lines = [""]
     for word in re.findall(r"\S+\s*", text):
         # A name that no line can hold breaks after a separator, or failing that anywhere.
-        pieces = re.findall(rf"[^/_-]{{0,{width - 1}}}[/_-]|.{{1,{width}}}", word) if len(word.rstrip()) > width else [word]
+        pieces = (
+            re.findall(rf"[^/_-]{{0,{width - 1}}}[/_-]|.{{1,{width}}}", word)
+            if len(word.rstrip()) > width
+            else [word]
+        )
         for piece in pieces:
             if lines[-1] and len((lines[-1] + piece).rstrip()) > width:
                 lines.append("")

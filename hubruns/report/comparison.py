@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 
 from hubruns.analyze import settings
-from hubruns.analyze.compare import MIN_RUNS
 from hubruns.analyze.figures import number, short_steps
-from hubruns.model.comparison import ComparedBehavior, ComparedRun, Group
+from hubruns.model.comparison import MIN_RUNS, ComparedBehavior, ComparedRun, Group
 from hubruns.model.run import Score
 from hubruns.report.blocks import Block, Heading, Table
 from hubruns.report.phrases import ELO_CAVEAT, interval

@@ -1,0 +1,103 @@
+"""Every test gets its own store, no token, and no way to any host but this one."""
+
+import json
+import os
+import socket
+import tempfile
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+import hubruns
+from hubruns.cli.main import main
+from tests.logs import SHARED, save
+from tests.loopback import Hub
+
+# huggingface_hub reads these when it is imported.
+_HOME = tempfile.TemporaryDirectory()
+for _name in [
+    name for name in os.environ if name.startswith(("HF_", "HUGGING")) or name.lower().endswith("_proxy")
+]:
+    del os.environ[_name]
+os.environ.update(HF_HOME=_HOME.name, HF_HUB_DISABLE_XET="1", HF_HUB_DISABLE_TELEMETRY="1", COLUMNS="80")
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    resolve = socket.getaddrinfo
+
+    def loopback_only(host, *arguments, **keywords):
+        assert host in ("127.0.0.1", "localhost"), f"a test tried to reach {host}"
+        return resolve(host, *arguments, **keywords)
+
+    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    monkeypatch.setenv("HUBRUNS_STORE", str(tmp_path / "store"))
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{unanswered.getsockname()[1]}")
+        yield
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """The loopback Hub. Our pauses between tries are shortened; the client is left as it is."""
+    monkeypatch.setattr("hubruns.hub.connection.FIRST_PAUSE", 0.002)
+    with Hub() as running:
+        monkeypatch.setenv("HF_ENDPOINT", running.url)
+        yield running
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store"
+
+
+@pytest.fixture
+def cli():
+    """Runs a command and checks its exit code. `.data` is its JSON; `.said` its text without line breaks."""
+
+    def run(*arguments, code=0, token=None):
+        env = {"HF_TOKEN": token and f"hf_{token}"}
+        result = CliRunner().invoke(main, list(map(str, arguments)), env=env, catch_exceptions=False)
+        assert result.exit_code == code, result.stdout + result.stderr
+        result.data = (
+            json.loads(result.stdout, parse_constant=pytest.fail)
+            if "json" in arguments and result.stdout
+            else None
+        )
+        result.said = " ".join((result.stdout + result.stderr).split())
+        return result
+
+    return run
+
+
+@pytest.fixture
+def board(cli):
+    """Runs `leaderboard`. `.rows` and `.unranked` hold its JSON entries by name."""
+
+    def run(*arguments, **keywords):
+        result = cli("leaderboard", *arguments, "--format", "json", **keywords)
+        result.rows = {row["name"]: row for each in result.data["boards"] for row in each["rows"]}
+        result.unranked = {each["name"]: each for each in result.data["unranked"]}
+        return result
+
+    return run
+
+
+@pytest.fixture
+def parsed(tmp_path_factory):
+    """Saves files as a run, and loads it."""
+    return lambda files: hubruns.load(save(tmp_path_factory.mktemp("run"), files))[0]
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not SHARED.is_dir():
+        pytest.skip("the reference data in ../shared is absent")
+    return {run.name: run for run in hubruns.load(SHARED / "corpus/runs")}

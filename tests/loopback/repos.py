@@ -1,0 +1,116 @@
+"""The loopback Hub's repos, commits and pull requests."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from functools import cached_property
+
+import yaml
+
+FRONT_MATTER = re.compile(r"\ufeff?\s*---\r?\n(.*?)(?<=\n)---", re.DOTALL)
+LFS_ABOVE = 500_000
+
+
+def iso(seconds):
+    return datetime.fromtimestamp(seconds, timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.000Z")
+
+
+def is_lfs(path, size):
+    return "tfevents" in path or path.endswith((".onnx", ".pt")) or size > LFS_ABOVE
+
+
+def oid(path, data):
+    if is_lfs(path, len(data)):
+        return hashlib.sha256(data).hexdigest()
+    return hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest()
+
+
+def metadata(readme):
+    found = FRONT_MATTER.match(readme)
+    return (found and yaml.load(found[1], yaml.CSafeLoader)) or {}
+
+
+@dataclass
+class Commit:
+    sha: str
+    files: dict
+    time: float
+    parent: "Commit | None"
+
+    @cached_property
+    def card(self):
+        try:
+            return dict(metadata(self.files.get("README.md", b"").decode()))
+        except (yaml.YAMLError, ValueError):
+            return {}
+
+    def history(self):
+        commit = self
+        while commit:
+            yield commit
+            commit = commit.parent
+
+
+@dataclass
+class Repo:
+    id: str
+    created: float
+    tags: list = field(default_factory=list)
+    private: bool = False
+    gated: bool = False
+    disabled: bool = False
+    sdk: str | None = None
+    refs: dict = field(default_factory=dict)
+    pulls: list = field(default_factory=list)
+    # Sizes to announce in place of the true ones, so that a test of a limit needs no large file.
+    sizes: dict = field(default_factory=dict)
+
+    @property
+    def head(self):
+        return self.refs.get("main")
+
+    @property
+    def files(self):
+        return self.head.files
+
+    def commit(self, changes, time=None, ref="main", parent=None):
+        """Add a commit. A change to None deletes the file."""
+        parent = parent or self.refs.get(ref)
+        files = {**(parent.files if parent else {}), **changes}
+        time = time or (parent.time + 60 if parent else self.created)
+        sha = hashlib.sha1(f"{self.id} {parent and parent.sha} {ref} {sorted(changes)}".encode()).hexdigest()
+        self.refs[ref] = Commit(sha, {p: data for p, data in files.items() if data is not None}, time, parent)
+        return self.refs[ref]
+
+    def at(self, revision):
+        commits = (commit for tip in list(self.refs.values()) for commit in tip.history())
+        return self.refs.get(revision) or next((c for c in commits if c.sha.startswith(revision)), None)
+
+    def describe(self, commit, expand=None, blobs=False):
+        files, card = (commit.files, commit.card) if commit else ({}, {})
+        siblings = [
+            {"rfilename": path} | ({"size": self.size(path, files[path])} if blobs else {}) for path in files
+        ]
+        whole = {
+            "sha": commit and commit.sha,
+            "siblings": siblings,
+            "tags": self.all_tags(commit),
+            "model-index": card.get("model-index"),
+            "createdAt": iso(self.created),
+            "lastModified": iso(commit.time if commit else self.created),
+            "private": self.private,
+            "gated": "manual" if self.gated else False,
+            "disabled": self.disabled,
+        }
+        return {
+            "id": self.id,
+            **{key: whole[key] for key in expand or whole},
+            **({"sdk": self.sdk} if self.sdk else {}),
+        }
+
+    def all_tags(self, commit):
+        return [*self.tags, *(commit.card.get("tags", []) if commit else [])]
+
+    def size(self, path, data):
+        return self.sizes.get(path, len(data))
