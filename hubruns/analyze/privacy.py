@@ -29,13 +29,9 @@ def is_path(key: str) -> bool:
 
 
 def publishable_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that have a value, less the command line's and with paths cut to their last part."""
-    public = {}
-    for key, value in settings.items():
-        if value is None or "env_args" in key or key.endswith("_dir"):
-            continue
-        if isinstance(value, str | list):
-            text = str(value)
-            value = publishable(re.split(r"[\\/]", text.rstrip("\\/"))[-1] if is_path(key) else text)
-        public[key] = value
-    return public
+    """The settings without paths and the environment's command line."""
+    return {
+        key: publishable(str(value)) if isinstance(value, str | list) else value
+        for key, value in settings.items()
+        if not is_path(key) and "env_args" not in key
+    }

@@ -4,7 +4,10 @@ import yaml
 
 from hubruns import limits
 
+_TOO_DEEP = f"is nested deeper than the limit of {limits.NESTING} levels."
 Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# PyYAML lets Python's own errors through for a value that does not fit its type, such as 2020-13-45.
+VALUE_ERRORS = (yaml.YAMLError, ValueError, KeyError, AttributeError, TypeError, IndexError, OverflowError)
 
 
 def excess(document: bytes | str) -> str | None:
@@ -12,7 +15,16 @@ def excess(document: bytes | str) -> str | None:
 
     Raises PyYAML's errors for broken YAML.
     """
-    too_deep = f"is nested deeper than the limit of {limits.NESTING} levels."
+    try:
+        return _measure(document)
+    except yaml.MarkedYAMLError as error:
+        # Newer versions of libyaml look ahead, and meet their own limit before we meet ours.
+        if "nesting depth" in str(error.problem):
+            return _TOO_DEEP
+        raise
+
+
+def _measure(document: bytes | str) -> str | None:
     nodes = 0
     anchored: dict[str | None, tuple[int, int]] = {}
     # For each open collection: its anchor, the nodes before it, and the height of its tallest child.
@@ -31,13 +43,13 @@ def excess(document: bytes | str) -> str | None:
             anchored[anchor] = nodes - before, height
         elif isinstance(event, yaml.AliasEvent):
             if any(anchor == event.anchor for anchor, _, _ in stack):
-                return too_deep
+                return _TOO_DEEP
             size, height = anchored.get(event.anchor, (1, 0))
             nodes += size
         else:
             continue
         if len(stack) + height > limits.NESTING:
-            return too_deep
+            return _TOO_DEEP
         if nodes > limits.YAML_NODES:
             return f"expands to more than the limit of {limits.YAML_NODES:,} values."
         if stack and height > stack[-1][2]:

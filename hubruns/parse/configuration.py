@@ -14,7 +14,6 @@ from hubruns.parse.values import as_mapping, flatten
 
 SECTIONS = ("behaviors", "default_settings", "env_settings", "checkpoint_settings")
 _FIX = "Copy it again from the run's folder."
-_TITLE = re.compile(rb"\A(\xef\xbb\xbf)?[^\r\n:#\0]{0,200}\.ya?ml[ \t]*(?=[\r\n])")
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ _PlainLoader.add_multi_constructor("tag:yaml.org,2002:python/", _PlainLoader.pla
 def parse_configuration(data: bytes) -> Configuration:
     """A run's configuration, from YAML or JSON."""
     is_json = any(f'"{section}"'.encode() in data.replace(b"\0", b"") for section in SECTIONS)
-    document = jsonfile.load(data) if is_json else _load_yaml(_TITLE.sub(b"", data))
+    document = jsonfile.load(data) if is_json else _load_saved(data)
     if not isinstance(document, dict) or not any(section in document for section in SECTIONS):
         text.reject_impostor(text.decode(data))
         raise BadFileError("has no `behaviors`, so it is not an ML-Agents configuration.", _FIX)
@@ -71,17 +70,27 @@ def parse_settings_text(summary: str) -> dict[str, Any]:
     return flatten(flat)
 
 
-def _load_yaml(data: bytes) -> object:
+def _load_saved(data: bytes) -> object:
     try:
-        if cause := yamlsize.excess(data):
+        return _load(data)
+    except OverLimitError:
+        raise
+    except BadFileError:
+        pasted = text.decode(data)
+    text.reject_impostor(pasted)
+    # A title and code fences become empty lines, so that an error's line number is the file's.
+    lines = ["" if line.startswith("```") else line for line in re.split(r"\r\n|\r|\n", pasted)]
+    first = next((i for i, line in enumerate(lines[:10]) if re.match(r"[a-z_]+:(\s|$)", line)), 0)
+    return _load("\n" * first + "\n".join(lines[first:]))
+
+
+def _load(document: bytes | str) -> object:
+    try:
+        if cause := yamlsize.excess(document):
             raise OverLimitError(cause)
-        return yaml.load(data, Loader=_PlainLoader)
-    except yaml.reader.ReaderError:
-        raise BadFileError("is not UTF-8 text.", "Save it as UTF-8.") from None
+        return yaml.load(document, Loader=_PlainLoader)
     except yaml.MarkedYAMLError as error:
-        text.reject_impostor(text.decode(data))
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise BadFileError(f"is not valid YAML (line {line}: {error.problem}).", _FIX) from None
-    except (yaml.YAMLError, ValueError, KeyError, AttributeError, TypeError, IndexError, OverflowError):
-        # PyYAML lets Python's own errors through for a value that does not fit its tag, such as 2020-13-45.
-        raise BadFileError("holds a YAML value that does not fit its type.", _FIX) from None
+    except yamlsize.VALUE_ERRORS:
+        raise BadFileError("holds a character or a value that YAML does not allow.", _FIX) from None

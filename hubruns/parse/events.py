@@ -108,14 +108,14 @@ def _records(stream: BinaryIO) -> Iterator[bytes]:
                 raise _damaged(f"fails its checksum at byte {passed + at:,}")
             yield record
             at = end + 4
+    if not passed + at and not buffer.strip():
+        text.reject_impostor("")
     if at < len(buffer):
         raise BadFileError(
             f"is cut off after byte {passed + at:,}; the records before that are used.",
             "If training is over, copy or upload the file again.",
             "truncated-events",
         )
-    if not passed + at:
-        text.reject_impostor("")
 
 
 def _length(header: bytes, offset: int, buffer: bytes) -> int:

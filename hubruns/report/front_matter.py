@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from hubruns.analyze.yamlsize import excess
+from hubruns.analyze.yamlsize import VALUE_ERRORS, excess
 from hubruns.errors import BadFileError, OverLimitError
 
 # A result is ours if its dataset has these `args`. Unlike a comment, they survive other tools' edits.
@@ -64,7 +64,7 @@ class _Document:
             if cause := excess(self.text):
                 raise OverLimitError(f"has front matter that {cause}", _FIX)
             data = yaml.safe_load(self.text)
-        except (yaml.YAMLError, ValueError, KeyError, AttributeError, TypeError, IndexError) as error:
+        except VALUE_ERRORS as error:
             mark, problem = (
                 getattr(error, "problem_mark", None),
                 getattr(error, "problem", "a value that cannot be read"),

@@ -19,9 +19,9 @@
   }
 
   function chart(title, spec, base) {
-    const node = el("div", { class: "chart", role: "img", "aria-label": `Chart: ${title}` });
+    const node = el("div", { class: "chart" });
     requestAnimationFrame(() => draw(node, spec, base).catch((error) => node.replaceChildren(error.message)));
-    return card(title, node);
+    return card(title, el("div", { role: "img", "aria-label": `Chart: ${title}` }, node));
   }
 
   // Each run's curve over the community's band, from the same spec as a model card's curve.

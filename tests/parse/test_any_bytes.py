@@ -1,0 +1,102 @@
+"""Whatever a file holds, the result is a run or our own error, and it can be reported."""
+
+import json
+from contextlib import suppress
+
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import hubruns
+from hubruns.analyze.summary import summarize
+from hubruns.parse.matches import Columns, parse_matches
+from hubruns.parse.roster import parse_roster
+from hubruns.report.blocks import as_text
+from hubruns.report.readme import END, START, splice
+from hubruns.report.records import json_document
+from hubruns.report.site_detail import detail
+from hubruns.report.summary import run_blocks, run_json
+from tests.logs import EVENTS, FIXTURES, REWARD, STATUS, event_file, files_of, save
+
+CLEAN = files_of(FIXTURES / "toy-sac")
+DOCUMENTS = {name: yaml.safe_load(data) for name, data in CLEAN.items() if "tfevents" not in name}
+VALUES = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text(max_size=5)
+    | st.sampled_from([0, -1, 10**400, "nan"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
+    max_leaves=3,
+)
+
+
+def spliced(clean):
+    cuts = st.tuples(st.integers(0, len(clean)), st.integers(0, 40), st.binary(max_size=8))
+    return st.binary(max_size=60) | cuts.map(lambda cut: clean[: cut[0]] + cut[2] + clean[cut[0] + cut[1] :])
+
+
+def leaves(node, path=()):
+    children = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+    return [found for key, child in children for found in [(*path, key), *leaves(child, (*path, key))]]
+
+
+def assert_reportable(folder):
+    (run,) = hubruns.load(folder)
+    assert max(map(len, as_text(run_blocks(run), 80).splitlines())) <= 80
+    assert json.loads(json_document(run=run_json(run)))["run"]["name"] == run.name
+    assert len(summarize(run, at_step=3000)) == max(1, len(run.behaviors))
+    assert all(json.loads(detail(run, behavior)) for behavior in run.behaviors)
+    assert hubruns.card(folder).markdown.startswith(START)
+
+
+@given(st.data(), st.sampled_from(sorted(CLEAN)))
+def test_any_bytes_as_a_log(tmp_path, data, name):
+    assert_reportable(save(tmp_path, {**CLEAN, name: data.draw(spliced(CLEAN[name]))}))
+    with suppress(hubruns.HubrunsError):
+        hubruns.load(tmp_path / name)
+
+
+@settings(max_examples=200)
+@given(st.data(), st.sampled_from(sorted(DOCUMENTS)), st.booleans())
+def test_any_value_in_any_place(tmp_path, data, name, events):
+    document = json.loads(json.dumps(DOCUMENTS[name]))
+    *parents, last = data.draw(st.sampled_from(leaves(document)))
+    node = document
+    for key in parents:
+        node = node[key]
+    node[last] = data.draw(VALUES)
+    files = {k: v for k, v in CLEAN.items() if events or "tfevents" not in k}
+    assert_reportable(save(tmp_path / str(events), {**files, name: json.dumps(document).encode()}))
+
+
+TAGS = st.sampled_from([REWARD, "Self-play/ELO", "Losses/Value Loss", "Policy/Entropy"])
+FLOATS = st.floats(width=32)
+LAUNCH = st.lists(
+    st.tuples(
+        st.integers(0, 12) | st.integers(-1, 2**62), TAGS, FLOATS | st.lists(FLOATS, min_size=1, max_size=2)
+    ),
+    max_size=40,
+)
+
+
+@given(LAUNCH, LAUNCH)
+def test_any_points_in_two_launches(tmp_path, first, second):
+    assert_reportable(
+        save(tmp_path, {STATUS: CLEAN[STATUS], EVENTS: event_file(first), f"{EVENTS}1": event_file(second)})
+    )
+
+
+@given(spliced(b"model1,model2,timestamp,result\na/x,b/y,1,1\nb/y,c/z,2,0.5\n"))
+def test_any_bytes_as_a_table(data):
+    with suppress(hubruns.HubrunsError):
+        assert set(parse_matches(data, Columns(), need_times=True).results) <= {0, 0.5, 1}
+    with suppress(hubruns.HubrunsError):
+        assert parse_roster(data)
+
+
+@given(spliced(b"---\ntags: [a]\nmodel-index:\n- name: m\n  results: []\n---\n# Title\n```\ncode\n```\n"))
+def test_any_bytes_as_a_readme(data):
+    with suppress(hubruns.HubrunsError):
+        assert START.encode() in splice(data, f"{START}\n{END}\n", [], "model")
