@@ -38,14 +38,14 @@ def layers(
     Every point has `x` or `y` or both; a band's have `low` and `high`, and a rule's a `label`.
     """
     series = list(dict.fromkeys(point["series"] for point in lines))
+    axis = {"tickCount": 6, "labelExpr": "format(datum.value, datum.value < 1 ? '~f' : '~s')"}
     x = {
         "field": "x",
         "type": "quantitative",
         "title": plain(x_title),
-        "axis": {"format": "~s", "tickCount": 6},
+        "axis": axis,
+        "scale": {"nice": False},
     }
-    if x_title != "Steps":
-        x["axis"] = {"tickCount": 6}
     y = {"field": "y", "type": "quantitative", "title": plain(y_title), "scale": {"zero": False}}
     colour = {
         "field": "series",

@@ -49,7 +49,8 @@
       checked: hubruns.state().getAll("pick").includes(row.name),
     });
     const rank = (row) => el("span", { class: `medal medal-${row.provisional || row.group > 1 ? 0 : row.rank}` }, count(row.rank));
-    const name = (row) => [el("a", { href: link({ view: "run", run: row.name }) }, row.name), hubruns.badges(site, board, row)];
+    const name = (row) => [el("a", { href: link({ view: "run", run: row.name }) }, hubruns.breakable(row.name)),
+      hubruns.badges(site, board, row)];
     const commit = (row) => row.commit && el("a", { href: hubruns.repoUrl(row), target: "_blank", rel: "noopener" },
       el("code", {}, row.commit.slice(0, 7)));
     return [

@@ -25,8 +25,10 @@
   }
 
   // Each run's curve over the community's band, from the same spec as a model card's curve.
-  hubruns.curveCharts = (community, bands, pages) => {
-    const titles = [...new Set(pages.flatMap(([, page]) => Object.keys(page.curves)))];
+  hubruns.curveCharts = (community, board, bands, pages) => {
+    const lead = board.metric === "reward" ? "Reward" : "Training ELO";
+    const titles = [...new Set(pages.flatMap(([, page]) => Object.keys(page.curves)))]
+      .sort((a, b) => (b === lead) - (a === lead));
     return titles.map((title) => {
       const spec = structuredClone(community.specs.curves);
       const [area, line, points] = spec.layer;
@@ -70,7 +72,7 @@
     const scatter = {
       data: { values: trained }, mark: { type: "circle", color: colour, size: rows.length > 500 ? 16 : 55, opacity: 0.6 },
       encoding: {
-        x: { field: "steps", type: "quantitative", title: "Steps trained", axis: { format: "~s", tickCount: 6 } }, y: value,
+        x: { field: "steps", type: "quantitative", title: "Steps trained", axis: base.layer[1].encoding.x.axis }, y: value,
         tooltip: [{ field: "name", title: "Run" }, { field: "value", title: board.title, format: ".4~r" }],
       },
     };

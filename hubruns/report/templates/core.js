@@ -58,6 +58,7 @@ const hubruns = {};
   hubruns.el = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
   hubruns.svg = (tag, attributes = {}, ...children) =>
     fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  hubruns.breakable = (name) => name.split(/(?<=[/_])/).map((part) => [part, hubruns.el("wbr")]);
   hubruns.muted = (text) => hubruns.el("span", { class: "muted" }, text);
   hubruns.card = (title, ...children) =>
     hubruns.el("section", { class: "card" }, hubruns.el("h3", {}, title), ...children);

@@ -69,7 +69,7 @@
         row.record && hubruns.tile("Match record", row.record.join("-"), "wins, draws, losses"),
         row.elo != null && board.metric !== "elo" && hubruns.tile("Training ELO", row.elo.toFixed(0), "against its own past"),
         row.steps != null && hubruns.tile("Steps", hubruns.steps(row.steps))),
-      page && el("div", { class: "grid" }, hubruns.curveCharts(community, own.bands, [[row.name, page]])),
+      page && el("div", { class: "grid curves" }, hubruns.curveCharts(community, board, own.bands, [[row.name, page]])),
       el("div", { class: "grid" },
         facts.length > 0 && card("The whole run", table([], facts)), findings(site, board, row, page),
         page && settings(page, own), page && checkpoints(board, page)))];
@@ -79,7 +79,7 @@
     const picks = hubruns.state().getAll("pick");
     const rows = board.rows.filter((row) => row.shard != null && picks.includes(row.name)).slice(0, 8);
     const [community, ...pages] = await Promise.all([hubruns.data("community"), ...rows.map((row) => pageOf(board, row))]);
-    const charts = hubruns.curveCharts(community, community.boards[site.boards.indexOf(board)].bands,
+    const charts = hubruns.curveCharts(community, board, community.boards[site.boards.indexOf(board)].bands,
       rows.map((row, i) => [row.name, pages[i]]));
     const lines = rows.map((row) => [
       count(row.rank), el("a", { href: link({ view: "run", run: row.name }) }, row.name),
@@ -88,6 +88,6 @@
     return [el("div", { class: "stack" },
       el("div", { class: "heading" }, el("h2", {}, "Runs overlaid"), el("div", { class: "actions" }, back(), copyButton())),
       el("div", { class: "card" }, table(["Rank", "Run", board.title, "Steps"], lines)),
-      el("div", { class: "grid" }, charts.length ? charts : muted("These runs have no curves.")))];
+      el("div", { class: "grid curves" }, charts.length ? charts : muted("These runs have no curves.")))];
   };
 })();

@@ -1,0 +1,1 @@
+"""Speed, memory and coverage figures. Run each from the checkout: `python -m benchmarks.fetch`."""

@@ -1,0 +1,57 @@
+"""How often intervals hold the truth, and how often each finding fires on the public runs."""
+
+import math
+from collections import Counter
+from unittest.mock import patch
+
+import hubruns
+from hubruns.analyze.score import last_stretch, pool, reward_tag, windows
+from hubruns.analyze.trend import slope
+from tests.logs import SHARED
+from tests.seasons import coverage
+
+SEEDS = range(1000, 1030)
+DESIGNS = {
+    "random": {},
+    "random, spread 100": {"spread": 100},
+    "random, spread 400": {"spread": 400},
+    "random, up to 30% draws": {"draws": 0.3},
+    "random, 20 games": {"games": 20},
+    "nearest 10": {"neighbours": 10},
+    "nearest 10, spread 100": {"neighbours": 10, "spread": 100},
+    "nearest 10, spread 400": {"neighbours": 10, "spread": 400},
+    "nearest 2": {"neighbours": 2},
+}
+
+
+def score_intervals(runs):
+    """On curves without a trend in their last third, does the last stretch agree with the one before?"""
+    agreed = Counter()
+    for behavior in (behavior for run in runs for behavior in run.behaviors):
+        points = windows(behavior, reward_tag(behavior))
+        if len(points) < 20 or abs(slope(points[-len(points) // 3 :])[1]) > 2:
+            continue
+        width = len(last_stretch(points))
+        a, b = pool(points[-width:]), pool(points[-2 * width : -width])
+        if a.episodes and b.episodes:
+            gap = abs(a.mean - b.mean)
+            agreed["curves"] += 1
+            agreed["ours"] += gap <= math.hypot(a.high - a.mean, b.high - b.mean)
+            agreed["std / sqrt(n) alone"] += gap <= 1.96 * math.sqrt(
+                a.std**2 / a.episodes + b.std**2 / b.episodes
+            )
+    return dict(agreed)
+
+
+def main():
+    for name, design in DESIGNS.items():
+        with patch("hubruns.analyze.ratings._FIELD", math.inf):
+            plain = coverage(SEEDS, **design)
+        print(f"{name}: {coverage(SEEDS, **design):.1%}; with the fixed prior: {plain:.1%}")
+    runs = hubruns.load(SHARED / "corpus/runs")
+    print("score intervals:", score_intervals(runs))
+    print("runs with each finding:", Counter(code for run in runs for code in {f.code for f in run.findings}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""Timing whole commands, each in a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+# Linux counts a parent's memory towards its child's peak, so a small process stands in between.
+_LAUNCHER = """
+import json, resource, subprocess, sys, time
+start = time.perf_counter()
+done = subprocess.run(sys.argv[2:], stdout=subprocess.PIPE if sys.argv[1] else subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+print(json.dumps([seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, done.stdout, done.stderr, done.returncode]))
+"""
+
+
+class Measured(NamedTuple):
+    seconds: float
+    cpu: float
+    megabytes: float
+    stdout: str
+    stderr: str
+    code: int
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+
+def python(*arguments: object, keep: bool = True, codes: tuple[int, ...] = (0,), **env: object) -> Measured:
+    """Run Python with these arguments. `megabytes` is the peak of its largest process."""
+    command = [sys.executable, "-c", _LAUNCHER, "keep" * keep, sys.executable, *map(str, arguments)]
+    environment = {**os.environ, **{name: str(value) for name, value in env.items()}}
+    measured = Measured(*json.loads(subprocess.run(command, env=environment, capture_output=True).stdout))
+    if measured.code not in codes:
+        sys.exit(measured.stderr)
+    return measured
+
+
+def hubruns(*arguments: object, **keywords) -> Measured:
+    return python("-m", "hubruns", *arguments, **keywords)
+
+
+def best_of(count: int, run) -> Measured:
+    return min(run() for _ in range(count))

@@ -1,0 +1,48 @@
+"""From a CSV of a million matches to ratings with intervals, against evalica's bootstrap."""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks.measure import hubruns, python
+from tests.seasons import season
+
+ROUNDS, DEFAULT_ROUNDS = 5, 1000
+PEER = """
+import sys, time, warnings
+import evalica, pandas
+warnings.simplefilter("ignore")
+frame = pandas.read_csv(sys.argv[1])
+winners = frame["result"].map({1: evalica.Winner.X, 0: evalica.Winner.Y, 0.5: evalica.Winner.Draw})
+def timed(rounds):
+    start = time.perf_counter()
+    evalica.bootstrap(
+        evalica.bradley_terry, frame["model1"], frame["model2"], winners, n_resamples=rounds, bootstrap_method="percentile"
+    )
+    return time.perf_counter() - start
+rounds = int(sys.argv[2])
+print((timed(2 + rounds) - timed(2)) / rounds)
+"""
+
+
+def write(path: Path, players: int) -> Path:
+    _, matches = season(0, players, games=2_000_000 // players, draws=0.2)
+    rows = enumerate(zip(matches.first, matches.second, matches.results, strict=True))
+    lines = (f"user-{a}/poca-SoccerTwos,user-{b}/poca-SoccerTwos,{1.7e9 + i},{y}\n" for i, (a, b, y) in rows)
+    path.write_text("model1,model2,timestamp,result\n" + "".join(lines))
+    return path
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        path = write(Path(scratch, "matches.csv"), 2000)
+        ours = hubruns("leaderboard", "--matches", path, "--format", "csv")
+        each = float(python("-c", PEER, path, ROUNDS).stdout)
+        print(f"2,000 players: {ours}")
+        print(
+            f"evalica: {each:.2f} s a round; {DEFAULT_ROUNDS} rounds are {each * DEFAULT_ROUNDS / ours.seconds:.0f}x ours"
+        )
+        print(f"8,000 players: {hubruns('leaderboard', '--matches', write(path, 8000), '--format', 'csv')}")
+
+
+if __name__ == "__main__":
+    main()
