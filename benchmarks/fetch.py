@@ -1,9 +1,11 @@
 """Fetching from the loopback Hub: against snapshot_download, and with a quota and faults."""
 
 import tempfile
+from functools import partial
+from itertools import count
 
 from benchmarks.community import submission
-from benchmarks.measure import hubruns, python
+from benchmarks.measure import best_of, hubruns, python
 from tests.loopback import Hub
 
 PEER = """
@@ -17,8 +19,8 @@ with ThreadPoolExecutor(int(sys.argv[1])) as pool:
 BOARD = ("leaderboard", "--env", "Toy", "--format", "json")
 
 
-def populate(hub, count):
-    for repo, files in map(submission, range(count)):
+def populate(hub, size):
+    for repo, files in map(submission, range(size)):
         hub.add(repo, {**files, "Toy.onnx": b"weights", "README.md": b"card"})
 
 
@@ -36,16 +38,23 @@ def main():
                 "HF_ENDPOINT": hub.url,
                 "HF_HOME": f"{scratch}/{name}",
                 "HF_HUB_DISABLE_XET": 1,
+                "HF_HUB_DISABLE_TELEMETRY": 1,
                 "HF_TOKEN": "",
             }
 
         populate(hub, 200)
         hub.latency = 0.05
-        ours = hubruns(*BOARD, **env("ours"))
+
+        def cold(run, *arguments):
+            hub.log.clear()
+            return run(*arguments, **env(next(homes)))
+
+        homes = count()
+        ours = best_of(3, lambda: cold(hubruns, *BOARD))
         print(f"cold, 200 repos of 4 logs: {ours}; {counts(hub)}")
-        print(f"rerun: {hubruns(*BOARD, **env('ours'))}; {counts(hub)}")
+        print(f"rerun: {hubruns(*BOARD, **env(0))}; {counts(hub)}")
         for threads in (1, 16):
-            peer = python("-c", PEER, threads, **env(f"peer-{threads}"))
+            peer = best_of(3, partial(cold, python, "-c", PEER, threads))
             print(
                 f"snapshot_download, {threads} threads: {peer}; {counts(hub)}; {peer.seconds / ours.seconds:.1f}x ours"
             )

@@ -32,6 +32,7 @@ def python(*arguments: object, keep: bool = True, codes: tuple[int, ...] = (0,),
     """Run Python with these arguments. `megabytes` is the peak of its largest process."""
     command = [sys.executable, "-c", _LAUNCHER, "keep" * keep, sys.executable, *map(str, arguments)]
     environment = {**os.environ, **{name: str(value) for name, value in env.items()}}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
     measured = Measured(*json.loads(subprocess.run(command, env=environment, capture_output=True).stdout))
     if measured.code not in codes:
         sys.exit(measured.stderr)

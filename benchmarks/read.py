@@ -29,7 +29,10 @@ READERS = {
         "from tensorboard.backend.event_processing.event_accumulator import *",
         "for f in files: EventAccumulator(f, STORE_EVERYTHING_SIZE_GUIDANCE).Reload()",
     ),
-    "tbparse": ("from tbparse import SummaryReader", "for f in files: SummaryReader(f).scalars"),
+    "tbparse": (
+        "from tbparse import SummaryReader",
+        "for f in files: SummaryReader(f, event_types={'scalars'}).scalars",
+    ),
 }
 
 

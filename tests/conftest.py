@@ -101,3 +101,12 @@ def corpus():
     if not SHARED.is_dir():
         pytest.skip("the reference data in ../shared is absent")
     return {run.name: run for run in hubruns.load(SHARED / "corpus/runs")}
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI a skipped test is a failure, so that missing data or a missing browser cannot go unnoticed."""
+    report = yield
+    if report.skipped and os.environ.get("HUBRUNS_REQUIRE_ALL_TESTS"):
+        report.outcome, report.longrepr = "failed", f"This test must run here. {report.longrepr[-1]}"
+    return report

@@ -28,14 +28,14 @@ def shape(points: Sequence[Window]) -> Shape | None:
         return None
     width = max(3, len(points) // 10)
     stride = max(1, width // 2)
-    stretches = [pool(points[end - width : end]) for end in range(len(points), width - 1, -stride)]
-    start = pool(points[:width])
+    stretches = [points[end - width : end] for end in (*range(len(points), width, -stride), width)]
+    by_height = sorted(stretches, key=lambda stretch: sum(point.value for point in stretch))
     return Shape(
-        start,
-        peak=max((*stretches, start), key=lambda s: s.mean),
-        trough=min((*stretches, start), key=lambda s: s.mean),
+        start=pool(points[:width]),
+        peak=pool(by_height[-1]),
+        trough=pool(by_height[0]),
         previous=pool(points[-2 * width : -width]),
-        end=stretches[0],
+        end=pool(points[-width:]),
     )
 
 

@@ -47,9 +47,10 @@ class Entries:
             closing(self),
             Cores(partial(digest, self._at_step, for_site), selection.context.processes) as cores,
         ):
-            for item in gathering:
+            for count, item in enumerate(gathering, 1):
+                more = gathering.expected - count
                 if isinstance(item, RunFiles):
-                    cores.submit([item], partial(self._add, None))
+                    cores.submit([item], partial(self._add, None), more)
                     continue
                 name, events = gathering.name(item), selection.events
                 view = f"{item.revision} {selection.before} {self._at_step} {events} {for_site}"
@@ -57,7 +58,9 @@ class Entries:
                 if (summaries := self._index.get(*key)) is not None:
                     self._add(item, summaries)
                 else:
-                    cores.submit(item.runs(gathering.store, events, name), partial(self._parsed, item, key))
+                    cores.submit(
+                        item.runs(gathering.store, events, name), partial(self._parsed, item, key), more
+                    )
         gathering.check_env_matched()
         return self._with_arrivals()
 

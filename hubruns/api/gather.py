@@ -39,6 +39,7 @@ class Gathering:
     def __init__(self, selection: Selection) -> None:
         self.selection = selection
         self.ledger = Ledger()
+        self.expected = 0  # The runs and repos that iteration is known to give, at most.
         self.hidden: set[str] = set()
         self._envs_seen: set[str] = set()
         self._envs_matched = False
@@ -77,11 +78,14 @@ class Gathering:
             raise UsageError(
                 "--before goes by commits, which local runs lack.", "Use it with repos on the Hub."
             )
-        yield from local_runs(paths, selection.events, self._source_failed)
+        local = local_runs(paths, selection.events, self._source_failed)
+        self.expected = len(local)
+        yield from local
         if selection.from_file:
             wanted += discover.roster(selection, self.syncer, self.ledger)
         elif selection.searches:
             wanted += discover.search(selection, self.store, self.syncer, self.ledger)
+        self.expected += len(wanted)
         yield from self._repos(wanted)
 
     def name(self, stored: Stored) -> str:

@@ -32,7 +32,7 @@ class Syncer:
 
     def __init__(self, selection: Selection, store: Store) -> None:
         self.hub = Connection(selection.context.notice)
-        self.downloader = Downloader(self.hub, selection.jobs, self._count)
+        self.downloader = Downloader(self.hub, self._count)
         self.received = 0
         self._counting = threading.Lock()
         self._selection = selection

@@ -15,8 +15,8 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Starting workers takes about half a second, which a small job would not win back.
-_INLINE_SECONDS = 1.0
+# Starting workers takes about a second of CPU, which less work than this would not win back.
+_WORTH_WORKERS = 1.0
 
 
 def in_threads(
@@ -62,21 +62,27 @@ class Cores(Generic[T, R]):
         self._work = work
         self._processes = processes
         self._spent = 0.0
+        self._done = 0
         self._pool: ProcessPoolExecutor | None = None
         self._pending: list[tuple[T, Future[R], Callable[[R], None]]] = []
 
     def __enter__(self) -> Cores[T, R]:
         return self
 
-    def submit(self, item: T, done: Callable[[R], None]) -> None:
-        """Have `done` called with the result, in this thread, by the time the `with` block ends."""
-        if self._pool is None and self._processes > 1 and self._spent > _INLINE_SECONDS:
+    def submit(self, item: T, done: Callable[[R], None], more: int) -> None:
+        """Have `done` called with the result, in this thread, by the time the `with` block ends.
+
+        `more` is the number of items that may still follow.
+        """
+        expected = more * self._spent / (self._done + 5)
+        if self._pool is None and self._processes > 1 and expected > _WORTH_WORKERS:
             spawn = multiprocessing.get_context("spawn")
             self._pool = ProcessPoolExecutor(self._processes, spawn, initializer=_follow_parent)
         if self._pool is None:
             start = time.thread_time()
             done(self._work(item))
             self._spent += time.thread_time() - start
+            self._done += 1
             return
         try:
             self._pending.append((item, self._pool.submit(self._work, item), done))

@@ -1,5 +1,6 @@
 """The `hubruns` command, which turns our errors into a message and an exit code."""
 
+import gc
 import os
 import sys
 
@@ -36,6 +37,8 @@ def main() -> None:
 
     A SOURCE is a Hub id (user/repo or user/repo@revision), a Hub URL, a folder, or a log file.
     """
+    # Boards build many small objects and no cycles; by default the collector takes a tenth of their time.
+    gc.set_threshold(20_000)
 
 
 for _module in (fetch, show, card, leaderboard, compare, export, store):

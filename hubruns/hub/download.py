@@ -3,6 +3,8 @@
 import hashlib
 import io
 import shutil
+import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -24,17 +26,17 @@ _CHUNK = 1 << 17
 class Downloader:
     """Downloads files for any number of threads. `received` is told of each chunk's size."""
 
-    def __init__(
-        self, hub: Connection, jobs: int = 1, received: Callable[[int], None] = lambda _: None
-    ) -> None:
+    def __init__(self, hub: Connection, received: Callable[[int], None] = lambda _: None) -> None:
         self._hub = hub
         self._received = received
-        self._adapter = HTTPAdapter(pool_maxsize=jobs)
+        # A pool for each thread: dozens of threads that share one spend their time on its lock.
+        self._adapters: defaultdict[int, HTTPAdapter] = defaultdict(HTTPAdapter)
         self._settings: dict[str, Any] = {}
 
     def close(self) -> None:
         """Close the pooled connections."""
-        self._adapter.close()
+        for adapter in list(self._adapters.values()):
+            adapter.close()
 
     def save(
         self,
@@ -100,10 +102,13 @@ class Downloader:
 
     @contextmanager
     def _get(self, url: str, counted: bool) -> Iterator[requests.Response]:
-        headers = {**self._hub.headers(url), "Accept-Encoding": "identity"}
-        request = requests.Request("GET", url, headers).prepare()
+        # Built by hand: `Request.prepare` takes a quarter of a download's CPU, and requotes signed URLs.
+        request = requests.PreparedRequest()
+        request.method, request.url = "GET", url
+        request.prepare_headers({**self._hub.headers(url), "Accept-Encoding": "identity"})
         with self._hub.quotas["resolvers"].slot() if counted else nullcontext():
-            response = self._adapter.send(request, timeout=self._hub.timeout, **self._environment(url))
+            adapter = self._adapters[threading.get_ident()]
+            response = adapter.send(request, timeout=self._hub.timeout, **self._environment(url))
             self._hub.observe(response.headers if self._hub.is_hub(url) else {})
         with response:
             if response.status_code != 200 and 0 <= _length(response, "Content-Length", -1) < _CHUNK:

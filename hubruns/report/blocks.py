@@ -7,8 +7,6 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from tabulate import tabulate
-
 from hubruns.report.escape import markdown, plain
 
 _NARROWEST = 10
@@ -120,6 +118,8 @@ def _element(tag: str, text: str, attributes: str = "") -> str:
 
 
 def _text_table(table: Table, width: int) -> str:
+    from tabulate import tabulate
+
     rows = [[plain(cell) for cell in row] for row in table.rows]
     columns = list(zip(*rows, strict=True))
     headers = [plain(header) for header in table.headers]

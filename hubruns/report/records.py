@@ -10,6 +10,7 @@ from itertools import chain
 from hubruns.report.escape import spreadsheet
 
 SCHEMA = 1
+_AS_THEY_ARE = frozenset((int, float, type(None)))
 
 
 def csv_lines(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
@@ -17,7 +18,7 @@ def csv_lines(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Itera
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     for row in chain([columns], rows):
-        writer.writerow([_cell(value) for value in row])
+        writer.writerow([value if type(value) in _AS_THEY_ARE else _cell(value) for value in row])
         yield buffer.getvalue()
         buffer.seek(0)
         buffer.truncate()

@@ -88,6 +88,6 @@ def test_worker_processes_give_the_same_board(released, board, monkeypatch):
     expected = board("--env", "Toy", "--offline").stdout
     (released / "index.sqlite").unlink()
     monkeypatch.setattr("os.cpu_count", lambda: 2)
-    monkeypatch.setattr("hubruns.api.workers._INLINE_SECONDS", -1)
+    monkeypatch.setattr("hubruns.api.workers._WORTH_WORKERS", -1)
     monkeypatch.setattr("hubruns.api.entries.read_run", pytest.fail)  # Only the workers can parse now.
     assert board("--env", "Toy", "--offline").stdout == expected
