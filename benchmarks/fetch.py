@@ -1,6 +1,11 @@
 """Fetching from the loopback Hub: against snapshot_download, and with a quota and faults."""
 
+import os
+import signal
+import subprocess
+import sys
 import tempfile
+import time
 from functools import partial
 from itertools import count
 
@@ -28,6 +33,12 @@ def counts(hub):
     said = f"{len(hub.requests('api'))} API calls, {len(hub.requests('resolvers'))} /resolve/ requests"
     hub.log.clear()
     return said
+
+
+def foreground():
+    """As a terminal starts a command: in a process group of its own, and open to Ctrl-C."""
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def main():
@@ -60,6 +71,17 @@ def main():
             )
 
         populate(hub, 2000)
+        for delay in (2, 6):
+            command = [sys.executable, "-m", "hubruns", *BOARD]
+            environment = {**os.environ, **{name: str(value) for name, value in env(next(homes)).items()}}
+            process = subprocess.Popen(
+                command, env=environment, stderr=subprocess.DEVNULL, preexec_fn=foreground
+            )
+            time.sleep(delay)
+            os.killpg(process.pid, signal.SIGINT)
+            start, code = time.perf_counter(), process.wait()
+            print(f"Ctrl-C after {delay} s: exit {code} within {time.perf_counter() - start:.2f} s")
+        hub.log.clear()
         hub.latency = 0
         hub.quotas = {"api": (100, 10), "resolvers": (1500, 10)}
         clean = hubruns(*BOARD, **env("clean"))

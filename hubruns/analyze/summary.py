@@ -53,6 +53,7 @@ def _summarize(run: Run, whole: Behavior, at_step: int | None) -> Summary:
         warnings=tuple(sorted(warnings.intersection((*_DOUBTS, "unreadable-file")))),
         lack=lack,
         status_file=run._status_file,
+        saved=max((c.created for c in whole.checkpoints if c.created and 0 < c.created < 1e11), default=None),
     )
 
 

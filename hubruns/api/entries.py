@@ -110,7 +110,7 @@ class Entries:
                         Entry(summary, stored.record.id, stored.commit, claim, modified, stored.stale)
                     )
                 elif gathering.wants(summary.behavior or ""):
-                    self._entries.append(Entry(summary))
+                    self._entries.append(Entry(summary, modified=summary.saved))
 
     def _with_arrivals(self) -> list[Entry]:
         groups = [group for entries in by_env(self._entries).values() for group in duplicates(entries)]

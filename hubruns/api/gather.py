@@ -78,7 +78,7 @@ class Gathering:
             raise UsageError(
                 "--before goes by commits, which local runs lack.", "Use it with repos on the Hub."
             )
-        local = local_runs(paths, selection.events, self._source_failed)
+        local = local_runs(paths, selection.events, selection.context.for_site, self._source_failed)
         self.expected = len(local)
         yield from local
         if selection.from_file:

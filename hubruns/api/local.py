@@ -4,9 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from hubruns.analyze.layout import find_runs, locate
+from hubruns.analyze.privacy import publishable
 from hubruns.errors import BadFileError, HubrunsError
 from hubruns.model.files import RunFiles, RunLayout
 from hubruns.parse.sniff import sniff
@@ -16,8 +18,11 @@ Failure = Callable[[str, HubrunsError], None]
 _NOT_RESULTS = (".git", ".cache", ".venv", "node_modules", "__MACOSX", ".ipynb_checkpoints")
 
 
-def local_runs(paths: Sequence[Path], events: bool, failed: Failure) -> list[RunFiles]:
-    """Every run in these folders and files, once each and under a name of its own."""
+def local_runs(paths: Sequence[Path], events: bool, public: bool, failed: Failure) -> list[RunFiles]:
+    """Every run in these folders and files, once each and under a name of its own.
+
+    A `public` name tells of no host and no home folder.
+    """
     runs: dict[Path, RunFiles] = {}
     loose: dict[Path, RunFiles] = {}
     for path in paths:
@@ -33,7 +38,8 @@ def local_runs(paths: Sequence[Path], events: bool, failed: Failure) -> list[Run
             _add_file(loose, Path(os.path.abspath(path)))  # noqa: PTH100 (a link's own name must stay)
         except BadFileError as error:
             failed(str(path), error.about(str(path)))
-    return _named_apart({**loose, **runs})
+    named = _named_apart([*loose.values(), *runs.values()])
+    return list(map(_anonymous, named, count(1))) if public else named
 
 
 def _in_folder(folder: Path, events: bool, failed: Failure) -> list[RunFiles]:
@@ -85,9 +91,14 @@ def _add_file(loose: dict[Path, RunFiles], path: Path) -> None:
         loose[key] = RunFiles(path.name, root, RunLayout("", (log,)))
 
 
-def _named_apart(runs: dict[Path, RunFiles]) -> list[RunFiles]:
+def _anonymous(run: RunFiles, number: int) -> RunFiles:
+    name = publishable(f"/{run.name}").removeprefix("/")
+    return run if name == run.name else replace(run, name=f"{name} ({number})")
+
+
+def _named_apart(runs: Sequence[RunFiles]) -> list[RunFiles]:
     """Runs that share a name get as many of their parent folders as tell them apart."""
-    named = list(runs.values())
+    named = list(runs)
     parents = []
     for run in named:
         inside = run.layout.folder or run.name != run.root.name

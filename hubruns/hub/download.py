@@ -71,7 +71,12 @@ class Downloader:
 
     def read_url(self, url: str, limit: int) -> bytes:
         """The bytes at any URL. The address of a file's page on the Hub gives the file itself."""
-        return self._read(url.replace("/blob/", "/resolve/", 1) if self._hub.is_hub(url) else url, limit)
+        if self._hub.is_hub(url):
+            return self._read(url.replace("/blob/", "/resolve/", 1), limit)
+        try:
+            return self._read(url, limit)
+        except (OutageError, ValueError):
+            raise OutageError("It cannot be downloaded.", "Check the address and the network.") from None
 
     def _url(self, repo: str, commit: str, path: str, repo_type: str = "model") -> str:
         return hf_hub_url(repo, path, revision=commit, repo_type=repo_type, endpoint=self._hub.endpoint)

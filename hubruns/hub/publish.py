@@ -65,7 +65,10 @@ def commit(
 
 def open_pull_request(hub: Connection, repo: str, title: str) -> int | None:
     """The number of the user's own open pull request with this title."""
-    user = hub.call_api(lambda: _in_time(hub.api.whoami, hub.timeout)["name"])
+    try:
+        user = hub.call_api(lambda: _in_time(hub.api.whoami, hub.timeout)["name"])
+    except MissingRepoError:  # That is what a bare 401 means everywhere else.
+        raise replies.bad_token() from None
 
     def ask() -> list[int]:
         found = hub.api.get_repo_discussions(

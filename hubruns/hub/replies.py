@@ -33,6 +33,13 @@ def disabled() -> RepoError:
     return RepoError("The Hub has disabled it.", "Its owner can ask Hugging Face's support why.")
 
 
+def bad_token() -> TokenError:
+    """The error for a token that is wrong or has expired."""
+    return TokenError(
+        "The Hub rejected the token.", "Run `hf auth login` again, or correct or unset HF_TOKEN."
+    )
+
+
 def failure(status: int, headers: Mapping[str, str], logged_in: bool) -> Exception:
     """The exception for an error reply from the Hub's own host."""
     code, message = headers.get("X-Error-Code"), headers.get("X-Error-Message", "")
@@ -51,10 +58,8 @@ def failure(status: int, headers: Mapping[str, str], logged_in: bool) -> Excepti
         return BadFileError("is listed, but the Hub does not have it.", "Upload it again.", "missing-file")
     if message == "Access to this resource is disabled.":
         return disabled()
-    if status == 401 and logged_in and (code is None or "credentials" in message):
-        return TokenError(
-            "The Hub rejected the token.", "Run `hf auth login` again, or correct or unset HF_TOKEN."
-        )
+    if status == 401 and logged_in and ("credentials" in message or "token" in message.lower()):
+        return bad_token()
     if code == "RepoNotFound" or status == 401:
         if logged_in:
             fix = "Check the spelling, or ask its owner for access."
@@ -62,6 +67,8 @@ def failure(status: int, headers: Mapping[str, str], logged_in: bool) -> Excepti
         fix = "Check the spelling, or log in with `hf auth login` if it is yours."
         return MissingRepoError("It does not exist, or is private.", fix)
     said = f": {message[:200].rstrip('.')}" if message else ""
+    if status in (403, 451) and message:  # Without a message it may be a proxy's.
+        return RepoError(f"The Hub withholds it{said}.", "Check your token's permissions, or ask its owner.")
     return OutageError(
         f"The Hub answered {status}{said}.", "Check HF_ENDPOINT and any proxy, then run again."
     )

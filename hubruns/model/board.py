@@ -14,7 +14,8 @@ class Summary:
     """What a board needs of one behavior; the index keeps these.
 
     A run without a behavior has one summary, with no `behavior`. `plausible` is the range of mean
-    rewards that the logs could explain. `detail` is the JSON of the run's page on a site.
+    rewards that the logs could explain. `saved` is the time of its newest checkpoint, and `detail` the
+    JSON of its page on a site.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Summary:
     warnings: tuple[str, ...] = ()
     lack: tuple[str, str] | None = None
     status_file: str | None = None
+    saved: float | None = None
     detail: str | None = None
 
 
@@ -112,7 +114,7 @@ class Unranked:
 
 @dataclass(frozen=True)
 class Standings:
-    """Boards, and all that was left off them. `as_of` is the time of the newest commit or match."""
+    """Boards, and all that was left off them. `as_of` is the time of the newest commit or local checkpoint."""
 
     boards: tuple[Board, ...]
     unranked: tuple[Unranked, ...] = field(repr=False)

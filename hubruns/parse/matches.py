@@ -1,18 +1,17 @@
 """Match results from a CSV: two names, and a result, a winner or two scores."""
 
 import math
-import re
 import unicodedata
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timezone
 
 from hubruns import limits
 from hubruns.analyze.figures import suggestion
 from hubruns.errors import BadFileError, OverLimitError
 from hubruns.model.match import Matches
 from hubruns.parse.sheet import Sheet, normalized
+from hubruns.parse.times import parse_times
 
 _PLAYERS = (
     *(("model1", "model2"), ("left", "right"), ("hometeam", "awayteam"), ("home", "away")),
@@ -49,7 +48,8 @@ def parse_matches(data: bytes, columns: Columns, need_times: bool = False) -> Ma
     time = clock[0] if clock and need_times else None
     judge = _Judge(header[one], header[two], header[outcome[0]] == "winner")
     players = _Players()
-    first, second, results, times = array("i"), array("i"), array("d"), array("d")
+    first, second, lines, results = array("i"), array("i"), array("i"), array("d")
+    times = []
     skipped = []
     width = max(one, two, *outcome, time or 0) + 1
     for number, row in sheet.rows(separator, after=line):
@@ -72,13 +72,16 @@ def parse_matches(data: bytes, columns: Columns, need_times: bool = False) -> Ma
             second.append(b)
             results.append(result)
             if time is not None:
-                times.append(_seconds(row[time], number))
+                times.append(row[time])
+                lines.append(number)
     if not results:
         cause = f"; line {skipped[0][0]} has {skipped[0][1]}" if skipped else ""
         raise BadFileError(
             f"has no usable match{cause}.", "Results are 1, 0.5 or 0, a winner, or two scores."
         )
-    return Matches(players.names, first, second, results, None if time is None else times, skipped)
+    return Matches(
+        players.names, first, second, results, None if time is None else parse_times(times, lines), skipped
+    )
 
 
 class _Players(dict[str, int]):
@@ -151,7 +154,7 @@ def _cleaned(cell: str) -> str:
 
 def _number(cell: str) -> float | None:
     try:
-        number = float(cell.replace(",", "."))
+        number = float(unicodedata.normalize("NFKC", cell).replace(",", "."))
     except ValueError:
         return None
     return number if math.isfinite(number) else None
@@ -160,17 +163,3 @@ def _number(cell: str) -> float | None:
 def _from_scores(ours: str, theirs: str) -> float | None:
     a, b = _number(ours), _number(theirs)
     return None if a is None or b is None else 0.5 if a == b else float(a > b)
-
-
-def _seconds(cell: str, line: int) -> float:
-    # A spreadsheet that shows 1.68E+09 has saved a time rounded to months.
-    if not re.search(r"[eE]\+", cell) and (number := _number(cell)) is not None:
-        return number
-    try:
-        moment = datetime.fromisoformat(cell.strip().replace("/", "-").replace("Z", "+00:00"))
-    except ValueError:
-        raise BadFileError(
-            f"has a time on line {line} that is ambiguous or unknown: {cell[:40]!r}.",
-            "Save times as Unix seconds or as 2026-03-01 14:30.",
-        ) from None
-    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()

@@ -53,5 +53,5 @@ def _entries(sheet: Sheet, separator: str, index: int, after: int) -> list[tuple
     return [
         (line, row[index].strip() if index < len(row) else "")
         for line, row in sheet.rows(separator, after)
-        if any(cell.strip() for cell in row) and not row[0].startswith("#")
+        if any(cell.strip() for cell in row) and not row[0].startswith(("#", "```"))
     ]

@@ -19,6 +19,7 @@ from hubruns.parse.events import parse_events
 from hubruns.parse.launches import Timeline, launch_order
 from hubruns.parse.status import BehaviorStatus, Status, parse_status
 from hubruns.parse.timers import parse_timers
+from hubruns.parse.values import as_count
 
 T = TypeVar("T")
 
@@ -154,8 +155,6 @@ def _behavior(
 
     curves = timeline.curves()
     ends = [curve.steps[-1] for curve in curves.values()] + [c.steps for c in status.checkpoints[-1:]]
-    if not ends and (gauge := gauges.get("Step.mean")) and gauge.value is not None and gauge.value >= 0:
-        ends.append(int(gauge.value))
     behavior = Behavior(
         name=name,
         steps=max(ends, default=None),
@@ -172,9 +171,15 @@ def _behavior(
     )
     if behavior.elo is None and (ratings := score.windows(behavior, ELO)):
         behavior = replace(behavior, elo=ratings[-1].value)
-    elif behavior.elo is None and not status.checkpoints and (gauge := gauges.get("Self-play.ELO.mean")):
-        behavior = replace(behavior, elo=gauge.value)
+    elif not curves and status == BehaviorStatus():
+        behavior = _from_gauges(behavior)
     return score.scored(behavior)
+
+
+def _from_gauges(behavior: Behavior) -> Behavior:
+    """A behavior that only the timers know has the steps and the ELO of their last window."""
+    steps, elo = (behavior._gauges.get(f"{name}.mean") for name in ("Step", "Self-play.ELO"))
+    return replace(behavior, steps=as_count(steps.value) if steps else None, elo=elo.value if elo else None)
 
 
 def _gauges_by_behavior(timing: Timing | None) -> dict[str, dict[str, Gauge]]:

@@ -47,12 +47,13 @@ def flatten(mapping: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _setting(name: str, value: object) -> object:
-    """A value that strict JSON can hold. YAML 1.1 takes `3e-4` for a string, and ML-Agents for a number."""
+    """A value that strict JSON can hold, with one spelling for each number.
+
+    YAML 1.1 takes `3e-4` for a string, and ML-Agents for a number.
+    """
     if value is None or isinstance(value, bool):
         return value
     number = as_number(value)
     if number is None or name.endswith(("run_id", "initialize_from", "name", "behavior", "env_args")):
         return value if isinstance(value, str) else str(value)
-    if isinstance(value, str):
-        return int(number) if number.is_integer() and abs(number) < 2**53 else number
-    return value
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number

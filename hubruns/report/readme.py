@@ -40,8 +40,8 @@ def splice(readme: bytes, section: str, results: Sequence[Mapping[str, Any]], mo
     if opening and closing:
         first_line = len(_LINE.findall(opening[0])) + 1
         metadata = with_results(text[opening.end() : closing.start()], results, model, newline, first_line)
-        # The Hub's client does not take two adjacent lines of --- for front matter.
-        metadata = metadata or newline
+        if not metadata.strip():  # The Hub's client would read on to the next rule in the text.
+            metadata += f"#{newline}"
         head, body = (
             opening[0] + metadata + closing[0] + ("" if closing[1] else newline),
             text[closing.end() :],

@@ -156,7 +156,7 @@ def test_findings_and_settings_name_no_machine(cli, tmp_path):
         STATUS: status_file(),
     }
     cli("card", save(tmp_path / "run", files), "--write", tmp_path)
-    cli("leaderboard", tmp_path / "run", "--site", tmp_path / "site")
+    cli("leaderboard", tmp_path / "run", tmp_path / "run" / EVENTS, "--site", tmp_path / "site")
     readme = (tmp_path / "README.md").read_text()
     assert "is empty" in readme and "not valid JSON" in readme and "weights of b.pt" in readme
     assert not PRIVATE.search(

@@ -98,10 +98,13 @@ def test_bad_repos_are_unranked_and_stop_nothing(hub, board):
     hub.add("a/empty", None)
     hub.add("a/bare", {"README.md": b"hi"})
     hub.add("a/corrupt", {STATUS: b'{"Toy": {"check'})
+    hub.add("a/banned", run_files())
+    hub.fail("a/banned/resolve", refusal(451, message="Taken down"))
     hub.add("a/other", run_files(behavior="Walker"))
     result = board("--env", "Toy")
     reasons = {
         "gated": "gated",
+        "banned": "Taken down",
         "empty": "empty",
         "bare": "no ML-Agents logs",
         "corrupt": "not valid JSON",

@@ -200,3 +200,16 @@ def test_csv_has_the_unranked_too(cli):
 )
 def test_wrong_usage_exits_with_2(cli, arguments):
     assert cli("leaderboard", FIXTURES, *arguments, code=2).stderr.startswith("Error:")
+
+
+def test_a_match_url_on_another_host_gets_no_token(hub, cli):
+    assert (
+        "answered 404"
+        in cli("leaderboard", "--matches", f"{hub.storage_url}/m.csv", token="student", code=1).stderr
+    )
+    hub.fail("m.csv", "drop")
+    assert (
+        "m.csv: It cannot be downloaded"
+        in cli("leaderboard", "--matches", f"{hub.storage_url}/m.csv", code=1).stderr
+    )
+    assert {request.token for request in hub.log} == {None}

@@ -1,9 +1,11 @@
 """The loopback Hub answers the unmodified client, so our tests rest on the client's reading of the API."""
 
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from huggingface_hub import HfApi, errors
+from huggingface_hub.hf_api import ExpandModelProperty_T
 
 from hubruns.hub import listing
 from hubruns.hub.connection import Connection
@@ -51,3 +53,7 @@ def test_the_client_recognizes_each_error(hub, tmp_path):
         api.model_info("student/gated", revision="v9")
     with pytest.raises(errors.GatedRepoError):
         api.hf_hub_download("student/gated", STATUS, cache_dir=tmp_path)
+
+
+def test_we_expand_only_fields_that_the_client_knows():
+    assert set(listing._EXPAND) <= set(get_args(ExpandModelProperty_T))

@@ -13,6 +13,7 @@ from tests.loopback.repos import Repo, is_lfs, iso, metadata, oid
 
 ID = r"(?P<id>[^/]+/[^/]+?)"
 API = rf"/api/(?P<kind>model|space)s/{ID}"
+BLOB = r"(?P<name>\w+)/(?P<size>\d+)/(?P<sha>\w+)/.*"
 PLACEHOLDER = b"<html><body><h1>Welcome to your static Space!</h1></body></html>"
 
 
@@ -140,7 +141,7 @@ def resolve(hub, request, kind, id, revision, path):
     hub.blobs[name] = data
     size = repo.size(path, data)
     headers = {"X-Repo-Commit": commit.sha, "X-Linked-Etag": f'"{name}"'}
-    where = f"{name}/{quote(repo.id, safe='')}/{quote(path, safe='')}?size={size}&commit={commit.sha}"
+    where = f"{name}/{size}/{commit.sha}/{quote(repo.id, safe='')}/{quote(path, safe='')}"
     if is_lfs(path, len(data)):
         return Reply(
             302, headers={**headers, "X-Linked-Size": size, "Location": f"{hub.storage_url}/blobs/{where}"}
@@ -148,9 +149,9 @@ def resolve(hub, request, kind, id, revision, path):
     return Reply(307, headers={**headers, "Location": f"/api/resolve-cache/{where}"})
 
 
-def blob(hub, request, name):
-    headers = {"ETag": f'"{name}"', "X-Repo-Commit": request.query["commit"][0]}
-    return Reply(200, hub.blobs[name], {**headers, "Content-Length": request.query["size"][0]})
+def blob(hub, request, name, size, sha):
+    headers = {"ETag": f'"{name}"', "X-Repo-Commit": sha}
+    return Reply(200, hub.blobs[name], {**headers, "Content-Length": size})
 
 
 def whoami(hub, request):
@@ -236,12 +237,12 @@ def create_commit(hub, request, kind, id, revision):
         number = len(repo.pulls) + 1
         repo.pulls.append(
             {
-                **{
+
                     "num": number,
                     "title": header["value"]["summary"],
-                    "author": {"name": hub.users[request.token]},
-                },
-                **{"status": "open", "isPullRequest": True, "createdAt": iso(repo.created)},
+                    "author": {"name": hub.users[request.token]}
+                ,
+                "status": "open", "isPullRequest": True, "createdAt": iso(repo.created),
                 "repo": {"name": repo.id, "type": kind},
             }
         )
@@ -283,7 +284,7 @@ def create_repo(hub, request):
 ROUTES = [
     ("hub", "GET", "/api/models", list_models),
     ("hub", "GET", "/api/whoami-v2", whoami),
-    ("hub", "GET", "/api/resolve-cache/(?P<name>[^/]+)/.*", blob),
+    ("hub", "GET", "/api/resolve-cache/" + BLOB, blob),
     ("hub", "GET", API + "(?:/revision/(?P<revision>.+))?", info),
     ("hub", "GET", API + "/tree/(?P<revision>[^/]+)/?", tree),
     ("hub", "GET", API + "/commits/(?P<revision>.+)", commits),
@@ -300,6 +301,6 @@ ROUTES = [
     ("hub", "POST", "/api/validate-yaml", validate),
     ("hub", "POST", "/api/repos/create", create_repo),
     ("hub", "POST", rf"/(?:(?P<kind>space)s/)?{ID}\.git/info/lfs/objects/batch", lfs_batch),
-    ("storage", "GET", "/blobs/(?P<name>[^/]+)/.*", blob),
+    ("storage", "GET", "/blobs/" + BLOB, blob),
     ("storage", "PUT", "/upload/(?P<name>.+)", lfs_upload),
 ]

@@ -86,3 +86,17 @@ def test_two_columns_of_ids_need_a_choice():
     with pytest.raises(BadFileError, match="--column"):
         parse_roster(data)
     assert parse_roster(data, "pyramids") == [(2, "a/p"), (3, "b/p")]
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ("13/01/1970", "02/01/1970"),
+        ("1/13/1970 0:00", "1/2/1970"),
+        ("13 Jan 1970", "2 Jan 1970"),
+        ("1970-01-13T01:00+01:00", "86400"),
+    ],
+)
+def test_dates_that_can_be_read_in_one_way_only(dates):
+    text = "left,right,winner,date\n" + "".join(f"a,b,left,{date}\n" for date in dates)
+    assert parse_matches(text.encode(), Columns(), need_times=True).times == [12 * 86_400, 86_400]

@@ -23,7 +23,7 @@ def test_a_store_of_format_1_opens_whole(released, board, cli):
         *(("ann/Toy", 5, "5.1 +/- 1"), ("bob/renamed", 3, None))
     ]
     assert {name: each["code"] for name, each in result.unranked.items()} == {
-        **{"abe/copy": "duplicate", "cy/gated": "unavailable", "di/bare": "no-logs"}
+        "abe/copy": "duplicate", "cy/gated": "unavailable", "di/bare": "no-logs"
     }
     assert board("ann/toy@v1", "--offline").rows["ann/Toy"]["value"] == 2
     assert board("ann/toy", "--before", "2024-01-01", "--offline").rows["ann/Toy"]["value"] == 2
