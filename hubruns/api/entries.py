@@ -13,7 +13,7 @@ from pathlib import Path
 from hubruns.analyze import environments
 from hubruns.analyze.board import by_env, duplicates
 from hubruns.analyze.claims import claim_for
-from hubruns.analyze.summary import summarize
+from hubruns.api.digest import digest
 from hubruns.api.gather import Gathering
 from hubruns.api.runs import intact
 from hubruns.api.stored import Stored
@@ -22,8 +22,6 @@ from hubruns.errors import OutageError, RepoError
 from hubruns.model.board import Entry, Summary, Unranked
 from hubruns.model.files import RunFiles
 from hubruns.model.repo import Record
-from hubruns.parse.run import read_run
-from hubruns.report.site_detail import detail
 from hubruns.store.index import Index
 
 _NEVER = float("inf")
@@ -155,18 +153,6 @@ class Entries:
 
         self._gathering.store.update(stored.record.id, remember)
         return time
-
-
-def digest(at_step: int | None, for_site: bool, runs: Sequence[RunFiles]) -> list[Summary]:
-    """Parse runs and reduce them to summaries. Worker processes run this."""
-    summaries = []
-    for files in runs:
-        run = read_run(files)
-        own = summarize(run, at_step)
-        if for_site and run.behaviors:
-            own = [replace(s, detail=detail(run, b)) for s, b in zip(own, run.behaviors, strict=True)]
-        summaries += own
-    return summaries
 
 
 def _code_version() -> int:

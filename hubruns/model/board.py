@@ -114,7 +114,7 @@ class Unranked:
 
 @dataclass(frozen=True)
 class Standings:
-    """Boards, and all that was left off them. `as_of` is the time of the newest commit or local checkpoint."""
+    """Boards, and all that was left off them. `as_of` dates the newest commit or local checkpoint."""
 
     boards: tuple[Board, ...]
     unranked: tuple[Unranked, ...] = field(repr=False)

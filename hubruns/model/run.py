@@ -80,8 +80,6 @@ class Launch:
     whole, and `ended` the time of the last of those points.
     """
 
-    first_step: int
-    last_step: int
     started: float
     ended: float
     learned: bool

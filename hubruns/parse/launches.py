@@ -46,9 +46,7 @@ class Timeline:
         for tag, tallies in file.tallies.items():
             self.tallies.setdefault(tag, {}).update(item for item in tallies.items() if item[0] >= start)
         started = file.started or 0.0
-        self._launches.append(
-            Launch(first, last, started, started, learned, (min(kept), last) if kept else None)
-        )
+        self._launches.append(Launch(started, started, learned, (min(kept), last) if kept else None))
 
     def curves(self) -> dict[str, Curve]:
         """The merged points, by tag."""

@@ -19,8 +19,9 @@ def parse_times(cells: Sequence[str], lines: Sequence[int]) -> list[float]:
         whole = {tuple(reading) for reading in readings if len(reading) == len(others)}
         if len(whole) != 1:
             cell = others[0 if whole else max(map(len, readings))]
+            kind = "ambiguous" if whole else "unknown"
             raise BadFileError(
-                f"has an {'ambiguous' if whole else 'unknown'} time on line {lines[cells.index(cell)]}: {cell[:40]!r}.",
+                f"has an {kind} time on line {lines[cells.index(cell)]}: {cell[:40]!r}.",
                 "Save times as Unix seconds or as 2026-03-01 14:30.",
             )
         seconds.update(zip(others, whole.pop(), strict=True))

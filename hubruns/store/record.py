@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import asdict
 from typing import Any
 
 from hubruns.errors import StoreError
@@ -15,7 +14,7 @@ _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 
 def encode(record: Record) -> bytes:
     """The bytes of a repo.json."""
-    return json.dumps({"format": FORMAT, **asdict(record)}, indent=1, sort_keys=True).encode() + b"\n"
+    return json.dumps({"format": FORMAT, **vars(record)}, default=vars, sort_keys=True).encode() + b"\n"
 
 
 def decode(data: bytes) -> Record | None:

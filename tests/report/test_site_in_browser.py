@@ -143,7 +143,8 @@ def test_a_phone_needs_no_sideways_scrolling_and_text_has_contrast(page, site, s
         """[...document.querySelectorAll("body *:not(svg *)")].filter((e) => e.innerText).map((e) => {
           let under = e;
           while (getComputedStyle(under).backgroundColor.startsWith("rgba")) under = under.parentElement;
-          return [getComputedStyle(e).color, getComputedStyle(under).backgroundColor].map((c) => c.match(/\\d+/g).map(Number));
+          const colours = [getComputedStyle(e).color, getComputedStyle(under).backgroundColor];
+          return colours.map((c) => c.match(/\\d+/g).map(Number));
         })"""
     )
     channels = np.array(pairs) / 255  # WCAG 2's contrast ratio

@@ -23,7 +23,9 @@ def test_a_store_of_format_1_opens_whole(released, board, cli):
         *(("ann/Toy", 5, "5.1 +/- 1"), ("bob/renamed", 3, None))
     ]
     assert {name: each["code"] for name, each in result.unranked.items()} == {
-        "abe/copy": "duplicate", "cy/gated": "unavailable", "di/bare": "no-logs"
+        "abe/copy": "duplicate",
+        "cy/gated": "unavailable",
+        "di/bare": "no-logs",
     }
     assert board("ann/toy@v1", "--offline").rows["ann/Toy"]["value"] == 2
     assert board("ann/toy", "--before", "2024-01-01", "--offline").rows["ann/Toy"]["value"] == 2
@@ -53,7 +55,7 @@ def test_a_damaged_record_makes_a_board_incomplete_until_it_is_fetched(hub, boar
 def test_each_commit_is_parsed_once(hub, board, monkeypatch):
     hub.add("a/toy", run_files())
     first = board("--env", "Toy").stdout
-    monkeypatch.setattr("hubruns.api.entries.read_run", pytest.fail)
+    monkeypatch.setattr("hubruns.api.digest.read_run", pytest.fail)
     assert board("--env", "Toy").stdout == board("--env", "Toy", "--offline").stdout == first
 
 
@@ -80,7 +82,7 @@ def test_the_index_rebuilds_itself_offline(released, board, monkeypatch, harm):
     expected = board("--env", "Toy", "--offline").stdout
     harm(released / "index.sqlite")
     assert board("--env", "Toy", "--offline").stdout == expected
-    monkeypatch.setattr("hubruns.api.entries.read_run", pytest.fail)
+    monkeypatch.setattr("hubruns.api.digest.read_run", pytest.fail)
     assert board("--env", "Toy", "--offline").stdout == expected
 
 
@@ -89,5 +91,5 @@ def test_worker_processes_give_the_same_board(released, board, monkeypatch):
     (released / "index.sqlite").unlink()
     monkeypatch.setattr("os.cpu_count", lambda: 2)
     monkeypatch.setattr("hubruns.api.workers._WORTH_WORKERS", -1)
-    monkeypatch.setattr("hubruns.api.entries.read_run", pytest.fail)  # Only the workers can parse now.
+    monkeypatch.setattr("hubruns.api.digest.read_run", pytest.fail)  # Only the workers can parse now.
     assert board("--env", "Toy", "--offline").stdout == expected
