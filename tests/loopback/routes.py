@@ -237,12 +237,12 @@ def create_commit(hub, request, kind, id, revision):
         number = len(repo.pulls) + 1
         repo.pulls.append(
             {
-
-                    "num": number,
-                    "title": header["value"]["summary"],
-                    "author": {"name": hub.users[request.token]}
-                ,
-                "status": "open", "isPullRequest": True, "createdAt": iso(repo.created),
+                "num": number,
+                "title": header["value"]["summary"],
+                "author": {"name": hub.users[request.token]},
+                "status": "open",
+                "isPullRequest": True,
+                "createdAt": iso(repo.created),
                 "repo": {"name": repo.id, "type": kind},
             }
         )

@@ -1,0 +1,96 @@
+"""The manual covers the product, and its examples run."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+
+import hubruns
+from hubruns.cli.main import main
+from hubruns.report.columns import FLAGS
+from hubruns.report.tidy import TABLES
+from tests.logs import FIXTURES, ROOT, run_files
+
+PAGES = {
+    path.name: path.read_text(encoding="utf-8")
+    for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))
+}
+
+
+def blocks(language):
+    return [
+        block for page in PAGES.values() for block in re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
+    ]
+
+
+def keys(value):
+    """Every key of a JSON document, but for those that are the user's own."""
+    if isinstance(value, dict):
+        own = ("settings", "lessons", "versions", "phases", "rules")
+        return {*value, *(key for name, item in value.items() if name not in own for key in keys(item))}
+    return {key for item in value for key in keys(item)} if isinstance(value, list) else set()
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    shutil.copytree(FIXTURES, tmp_path / "fixtures")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_every_command_and_flag_is_documented(name):
+    sections = dict(re.findall(r"^## (.*)\n((?:(?!## ).*\n)*)", PAGES["commands.md"], re.MULTILINE))
+    text = sections[f"hubruns {name}"] + sections["Selection options"]
+    assert main.commands[name].help
+    for option in main.commands[name].params:
+        if option.param_type_name == "option":
+            assert option.help and re.search(rf"`{option.opts[0]}[ `]", text), option.opts
+            assert all(choice in text for choice in getattr(option.type, "choices", ()))
+
+
+def test_every_name_code_and_key_is_documented(cli):
+    def undocumented(names, page):
+        return {name for name in names if not re.search(rf"(`|## ){name}\b", PAGES[page])}
+
+    assert not undocumented(hubruns.__all__, "python.md")
+    assert not undocumented(FLAGS, "method.md")
+    assert not undocumented((column for table in TABLES.values() for column in table.columns), "comparing.md")
+    documents = [
+        cli(command, FIXTURES, "--format", "json").data
+        for command in ("show", "leaderboard", "compare", "card")
+    ]
+    assert undocumented(keys(documents), "formats.md") == {"schema"}
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "hubruns").rglob("*.py"))
+    codes = set(re.findall(r'(?:Finding|_add)\(\s*"([a-z-]+)"', source))
+    assert len(codes) > 20 and not undocumented(codes, "findings.md")
+
+
+def test_links_lead_somewhere():
+    for name, page in PAGES.items():
+        for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page):
+            path = (ROOT if name == "README.md" else ROOT / "docs") / (target or name)
+            headings = re.findall(r"^#+ (.*)", PAGES.get(path.name, ""), re.MULTILINE)
+            assert path.exists() and anchor in ["", *(h.lower().replace(" ", "-") for h in headings)], (
+                name,
+                target,
+            )
+
+
+def test_python_examples_run(hub, checkout, monkeypatch, capsys):
+    repo = hub.add("user/repo", run_files())
+    monkeypatch.setenv("HF_TOKEN", "hf_student")
+    exec("\n".join(blocks("python")), {})
+    assert "toy-complete 120" in capsys.readouterr().out and len(repo.pulls) == 1
+
+
+def test_commands_on_the_fixtures_run_and_the_readme_shows_their_output(cli, checkout):
+    lines = [
+        line for block in blocks("sh") for line in block.splitlines() if re.match("hubruns .*fixtures", line)
+    ]
+    assert len(lines) >= 3 and all(
+        cli(*shlex.split(line.partition(" >")[0], comments=True)[1:]).stdout for line in lines
+    )
+    (shown,) = blocks("console")
+    command, output = shown.split("\n", 1)
+    assert cli(*command.split()[2:]).stdout == output
