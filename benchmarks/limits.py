@@ -19,6 +19,7 @@ LOCAL = {
     "JSON size": (STATUS, 10**10),
     "JSON nesting": (STATUS, b"[" * limits.JSON_BYTES),
     "JSON nesting after 4 MB": (STATUS, b'{"a":[' + b"[]," * 1_300_000 + b"[" * 200 + b"]" * 201 + b"}"),
+    "behaviors": (STATUS, b"{" + b",".join(b'"b%d":{"elo":1}' % i for i in range(200_000)) + b"}"),
     "YAML size": ("configuration.yaml", 10**10),
     "YAML nesting": ("configuration.yaml", b"[" * limits.YAML_BYTES),
     "YAML aliases": ("configuration.yaml", ALIASES.encode()),

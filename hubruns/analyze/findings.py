@@ -29,7 +29,7 @@ def diagnose(run: Run, weights: frozenset[str]) -> tuple[Finding, ...]:
 
 
 def _of_run(run: Run) -> Iterator[Finding]:
-    if not run.behaviors and run._status_file:
+    if not run.behaviors and run._status_file and not any(f.severity == "error" for f in run.findings):
         yield Finding(
             "never-trained",
             "warning",

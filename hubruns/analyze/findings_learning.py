@@ -1,6 +1,7 @@
 """Findings on how learning went, from a behavior's curves."""
 
 import math
+from bisect import bisect
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -75,10 +76,10 @@ def _of_reward(run: Run, behavior: Behavior, points: list[Window], reward: Shape
 def _of_elo(behavior: Behavior, reward: Shape | None) -> Iterator[Finding]:
     points = windows(behavior, ELO)
     start = initial_elo(behavior)
-    resumes = {launch.kept[0] for launch in behavior._launches[1:] if launch.kept}
+    resumes = [launch.kept[0] for launch in behavior._launches[1:] if launch.kept]
     for before, after in pairwise(points):
         gained = abs(before.value - start)
-        resumed = gained > _ELO_DROP and any(before.step < step <= after.step for step in resumes)
+        resumed = gained > _ELO_DROP and bisect(resumes, before.step) < bisect(resumes, after.step)
         if resumed and abs(after.value - start) < gained / 4:
             yield Finding(
                 "elo-reset",

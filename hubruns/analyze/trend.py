@@ -9,6 +9,7 @@ from hubruns.analyze.score import Window, pool, reward_tag, windows
 from hubruns.model.run import Behavior, Checkpoint, Score
 
 MIN_WINDOWS = 10
+_LATEST_CHECKPOINTS = 1000
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def better_checkpoints(behavior: Behavior) -> list[tuple[Checkpoint, Score]]:
     margin = 0.05 * (max(p.value for p in points) - min(p.value for p in points))
     steps = [point.step for point in points]
     better = []
-    for checkpoint in behavior.checkpoints:
+    for checkpoint in behavior.checkpoints[-_LATEST_CHECKPOINTS:]:
         if points[0].step <= checkpoint.steps < final.from_step:
             at = bisect_left(steps, checkpoint.steps)
             around = pool(points[max(0, at - reach) : at + reach + 1])

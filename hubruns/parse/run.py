@@ -47,6 +47,12 @@ def read_run(files: RunFiles) -> Run:
     if status_file is None:
         spellings = {name.replace(" ", ""): name for name in (*configuration.behaviors, *names)}
         names += [spellings.get(name, name) for name in gauges]
+    if (count := len(set(names))) > limits.BEHAVIORS:
+        names = []
+        message = f"Its logs name {count:,} behaviors; the limit is {limits.BEHAVIORS}."
+        reader.findings.append(
+            Finding("over-limit", "error", message, "Check that they are the right files.")
+        )
     behaviors = tuple(
         _behavior(
             name,

@@ -33,6 +33,7 @@ def learning_curve(behavior: Behavior) -> Spec | None:
     saved = sorted(
         {c.steps for c in behavior.checkpoints if 0.9 * line[0][0] <= c.steps <= 1.05 * line[-1][0]}
     )
+    saved = [bucket[-1] for bucket in buckets(saved, _POINTS)]
     resumes = [launch.kept[1] for launch in behavior._launches if launch.kept][:-1]
     benchmark = None if tag == ELO else environments.benchmark(behavior)
     name = "Training ELO" if tag == ELO else "Mean reward" if tag == REWARD else "Mean group reward"

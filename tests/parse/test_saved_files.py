@@ -155,3 +155,8 @@ def test_an_event_file_past_the_limit_is_not_read(tmp_path):
     with (save(tmp_path, run_files()) / EVENTS).open("r+b") as file:
         file.truncate(limits.EVENT_FILE_BYTES + 1)
     assert hubruns.load(tmp_path)[0].findings[0].code == "over-limit"
+
+
+def test_a_run_with_too_many_behaviors_is_refused(parsed):
+    run = parsed({STATUS: json.dumps({f"b{i}": {"elo": 1} for i in range(limits.BEHAVIORS + 1)}).encode()})
+    assert run.behaviors == () and [finding.code for finding in run.findings] == ["over-limit"]
