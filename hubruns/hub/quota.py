@@ -52,6 +52,7 @@ class Quota:
             now = time.monotonic()
             if self._left is None or now >= self._reset:
                 self._left, self._reset, self._announced = left, now + seconds, False
+                self._changed.notify_all()
             self._left = min(self._left, left)
             if left == 0:
                 # The Hub gives whole seconds, and may round them down.
@@ -61,8 +62,11 @@ class Quota:
         if self._stop.is_set():
             raise OutageError("The download was stopped.", RETRY_LATER)
         remaining = self._reset - time.monotonic()
-        if self._left is None or remaining <= 0 or self._left > self._in_flight:
+        if self._left is None or self._left > self._in_flight:
             return None
+        if remaining <= 0:
+            # The new window may be partly used already, so one request goes ahead and finds out.
+            return 0.5 if self._in_flight else None
         if self._left == 0 and remaining > _LONGEST_WAIT:
             raise OutageError(f"The Hub asks us to wait {duration(remaining)}.", RETRY_LATER)
         if self._left == 0 and not self._announced:

@@ -1,0 +1,20 @@
+"""The quota's gate, where a window ends."""
+
+import threading
+
+from hubruns.hub.quota import Quota
+
+
+def test_after_a_window_ends_one_request_goes_ahead_of_the_others():
+    quota, entered = Quota("calls", print, threading.Event()), threading.Event()
+    quota.observe(left=1, seconds=0)
+
+    def second():
+        with quota.slot():
+            entered.set()
+
+    with quota.slot():
+        threading.Thread(target=second, daemon=True).start()
+        assert not entered.wait(0.2)
+        quota.observe(left=9, seconds=300)
+        assert entered.wait(30)
