@@ -14,6 +14,7 @@ from typing import TypedDict
 from hubruns.analyze.environments import spelled
 from hubruns.analyze.figures import suggestion
 from hubruns.errors import UsageError
+from hubruns.parse.times import iso_seconds
 
 PathLike = str | os.PathLike[str]
 
@@ -137,12 +138,11 @@ def parse_time(value: str | date | None) -> float | None:
     if value is None:
         return None
     try:
-        moment = datetime.fromisoformat(str(value).strip().replace("Z", "+00:00"))
+        return iso_seconds(str(value).strip())
     except ValueError:
         raise UsageError(
             f"{value} is not a date.", "Write it as 2026-03-01 or 2026-03-01T18:00+01:00."
         ) from None
-    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
 
 
 def iso_time(seconds: float) -> str:

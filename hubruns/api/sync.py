@@ -75,7 +75,7 @@ class Syncer:
             )
             return replace(record, tags=listing.tags, head=listing.commit) if is_head else record
 
-        return self._change(listing.id, change)
+        return self._store.update(listing.id, change)
 
     def mark_gone(self, repo: str) -> None:
         """Take a repo that the Hub no longer shows off the boards. Its logs stay."""
@@ -132,7 +132,7 @@ class Syncer:
         else:
             commit = catalog.commit_before(self.hub, record.id, head, before)
         if not commit:
-            self._change(record.id, lambda r: replace(r, pins={**r.pins, pin: ""}))
+            self._store.update(record.id, lambda r: replace(r, pins={**r.pins, pin: ""}))
             raise too_late(before)
         return commit
 
@@ -190,10 +190,6 @@ class Syncer:
             self.downloader.save((record.id, commit, path), part, limit, budget.announce, found[-2:])
             part.replace(target)
         return budget.spend(target.stat().st_size)
-
-    def _change(self, repo: str, change: Callable[[Record], Record]) -> Record:
-        record = self._store.record(repo)
-        return record if record and change(record) == record else self._store.update(repo, change)
 
     def _count(self, length: int) -> None:
         with self._counting:

@@ -68,9 +68,11 @@ def command(
         except HubrunsError as error:
             ledger.fail(error)
             continue
-        done.append({"name": card.name, "markdown": card.markdown, **facts})
-        if form != "json":
+        if form == "json":
+            facts = {"name": card.name, "markdown": card.markdown, **facts}
+        else:
             output.write([text])
+        done.append(facts)
     if form == "json":
         output.write([json_document(cards=done)])
     if any(each.get("changed") for each in done) and (push or pr):

@@ -17,7 +17,7 @@ from requests.adapters import HTTPAdapter
 
 from hubruns.errors import HubrunsError, OutageError, OverLimitError
 from hubruns.hub.connection import Connection
-from hubruns.hub.replies import RETRY_LATER, ThrottledError, TransientError
+from hubruns.hub.replies import RETRY_LATER, TransientError, throttled
 
 _MAX_REDIRECTS = 8
 _CHUNK = 1 << 17
@@ -133,8 +133,7 @@ class Downloader:
         if self._hub.is_hub(url):
             return self._hub.failure(response)
         if status == 429:
-            after = response.headers.get("Retry-After", "")
-            return ThrottledError(float(after) if after.isdecimal() else None)
+            return throttled(response.headers)
         if from_hub or status >= 500:
             return TransientError(f"the file's host answered {status}")
         return HubrunsError(f"The server answered {status}.", "Check the address.")

@@ -40,14 +40,19 @@ def bad_token() -> TokenError:
     )
 
 
+def throttled(headers: Mapping[str, str]) -> ThrottledError:
+    """The error for a 429 from any host."""
+    after = headers.get("Retry-After", "")
+    return ThrottledError(float(after) if after.isdecimal() else None)
+
+
 def failure(status: int, headers: Mapping[str, str], logged_in: bool) -> Exception:
     """The exception for an error reply from the Hub's own host."""
     code, message = headers.get("X-Error-Code"), headers.get("X-Error-Message", "")
     if code == "EgressLimitReached":
         return OutageError("The Hub's download limit for this account is used up.", RETRY_LATER)
     if status == 429:
-        after = headers.get("Retry-After", "")
-        return ThrottledError(float(after) if after.isdecimal() else None)
+        return throttled(headers)
     if status >= 500 or status == 408:
         return TransientError(f"the Hub answered {status}")
     if code == "GatedRepo":

@@ -28,13 +28,18 @@ def parse_times(cells: Sequence[str], lines: Sequence[int]) -> list[float]:
     return [seconds[cell] or 0.0 for cell in cells]
 
 
+def iso_seconds(text: str) -> float:
+    """An ISO 8601 time as Unix seconds, in UTC unless it names a zone. Raises `ValueError`."""
+    moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
+    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+
+
 def _unmistakable(cell: str) -> float | None:
     # No exponents: a spreadsheet that saved 1.68E+09 has rounded the time to months.
     if re.fullmatch(r"\d{1,19}([.,]\d+)?", cell):
         return float(cell.replace(",", "."))
     with suppress(ValueError):
-        moment = datetime.fromisoformat(cell.replace("/", "-").replace("Z", "+00:00"))
-        return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+        return iso_seconds(cell.replace("/", "-"))
     return None
 
 

@@ -84,12 +84,7 @@ def _behavior(run: Run, behavior: Behavior, link: str | None) -> Iterator[str]:
     if behavior.elo is not None:
         yield f"**Training ELO {behavior.elo:.0f}** ({phrases.elo_gain(behavior)}). {phrases.ELO_CAVEAT}"
         if score:
-            rows.append(
-                (
-                    f"Mean {phrases.reward_name(score)}",
-                    f"{phrases.score_figure(score)} over {phrases.score_basis(score)}",
-                )
-            )
+            rows.append(phrases.score_row(score))
     elif score:
         yield (
             f"**Mean {phrases.reward_name(score)} {phrases.score_figure(score)}** over "

@@ -34,6 +34,11 @@ def score_basis(score: Score) -> str:
     return f"{episodes} at steps {steps}, from {_SOURCES[score.source]}"
 
 
+def score_row(score: Score) -> tuple[str, str]:
+    """The score and what it was measured on, as a label and its value."""
+    return f"Mean {reward_name(score)}", f"{score_figure(score)} over {score_basis(score)}"
+
+
 def interval(low: float | None, high: float | None) -> str:
     """An interval's two ends, or ""."""
     return "" if low is None or high is None else f"{number(low)} to {number(high)}"

@@ -33,17 +33,7 @@ def detail(run: Run, behavior: Behavior) -> str:
                 [round(x), short(y + shift)] for x, y in averaged([p[:2] for p in points], _MEANS)
             ]
     public = publishable_settings(settings.of_experiment(settings.of_run(run, behavior)))
-    score = behavior.score
-    facts = (
-        [
-            (
-                f"Mean {phrases.reward_name(score)}",
-                f"{phrases.score_figure(score)} over {phrases.score_basis(score)}",
-            )
-        ]
-        if score
-        else []
-    )
+    facts = [phrases.score_row(behavior.score)] if behavior.score else []
     facts += phrases.facts(run, behavior)
     facts += [("Versions", publishable(phrases.versions(run)))] * bool(run.versions)
     page = {

@@ -18,7 +18,7 @@ from hubruns.model.repo import Record, Snapshot
 from hubruns.store import record as codec
 from hubruns.store.names import folder_name
 
-_RECORD = "repo.json"
+RECORD = "repo.json"
 
 
 class Store:
@@ -38,7 +38,7 @@ class Store:
         for name in self.folder_names():
             if record := self._read(name):
                 records.append(record)
-            elif (self._repos / name / _RECORD).exists():
+            elif (self._repos / name / RECORD).exists():
                 damaged.append(name)
         return records, damaged
 
@@ -72,7 +72,9 @@ class Store:
                 yield
 
     def update(self, repo: str, change: Callable[[Record], Record]) -> Record:
-        """Change a repo's record under its lock."""
+        """Change a repo's record under its lock, which is not taken if there is nothing to change."""
+        if (old := self.record(repo)) and change(old) == old:
+            return old
         with self.locked(repo):
             old = self.record(repo)
             new = change(old or Record(repo))
@@ -84,9 +86,9 @@ class Store:
         """Replace a record, then remove the commits that it does not name."""
         folder = self.folder(record.id)
         folder.mkdir(parents=True, exist_ok=True)
-        draft = folder / f"{_RECORD}.new"
+        draft = folder / f"{RECORD}.new"
         draft.write_bytes(codec.encode(record))
-        draft.replace(folder / _RECORD)
+        draft.replace(folder / RECORD)
         for entry in os.scandir(folder):
             if entry.is_dir() and entry.name not in (*record.commits, record.head):
                 shutil.rmtree(entry.path, ignore_errors=True)
@@ -128,7 +130,7 @@ class Store:
     def _read(self, name: str) -> Record | None:
         try:
             # Joined as text: pathlib would take a third of the time of reading a large store.
-            with open(f"{self._repos}/{name}/{_RECORD}", "rb") as file:  # noqa: PTH123
+            with open(f"{self._repos}/{name}/{RECORD}", "rb") as file:  # noqa: PTH123
                 record = codec.decode(file.read())
         except FileNotFoundError:
             return None

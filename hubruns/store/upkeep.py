@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hubruns.store.index import remove_index
-from hubruns.store.logs import Store, size_of
+from hubruns.store.logs import RECORD, Store, size_of
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def prune(store: Store, leftovers: bool, pinned: bool, patterns: Sequence[str]) 
 def _remove(store: Store, repo: str) -> None:
     with store.locked(repo):
         # The record goes first, so that an interruption leaves no record of missing logs.
-        (store.folder(repo) / "repo.json").unlink(missing_ok=True)
+        (store.folder(repo) / RECORD).unlink(missing_ok=True)
         shutil.rmtree(store.folder(repo), ignore_errors=True)
 
 

@@ -43,7 +43,7 @@
       rows.length ? table(["Setting", "This run", `Usual in the top ${leaders}`], rows) : muted("None."));
   }
 
-  function checkpoints(board, page) {
+  function checkpoints(page) {
     const rows = page.checkpoints.map(([steps, reward, exists]) => [
       count(steps), reward == null ? "-" : hubruns.reward(reward), exists == null ? "-" : exists ? "kept" : "deleted",
     ]);
@@ -72,7 +72,7 @@
       page && el("div", { class: "grid curves" }, hubruns.curveCharts(community, board, own.bands, [[row.name, page]])),
       el("div", { class: "grid" },
         facts.length > 0 && card("The whole run", table([], facts)), findings(site, board, row, page),
-        page && settings(page, own), page && checkpoints(board, page)))];
+        page && settings(page, own), page && checkpoints(page)))];
   };
 
   hubruns.overlayView = async (site, board) => {
