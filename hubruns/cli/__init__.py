@@ -1,1 +1,1 @@
-"""One thin module per command. This is the only part that prints, and it imports the rest late."""
+"""The commands, which are thin. This is the only part that prints, and it imports the rest late."""

@@ -9,23 +9,11 @@ from typing import Any
 import click
 
 from hubruns import HubrunsError, UsageError, __version__
-from hubruns.cli import (
-    advise,
-    card,
-    compare,
-    contest,
-    evaluate,
-    export,
-    fetch,
-    grade,
-    leaderboard,
-    match,
-    output,
-    push,
-    show,
-    store,
-    watch,
-)
+from hubruns.cli import output
+from hubruns.cli.community import contest, fetch, grade, leaderboard, match, store
+from hubruns.cli.research import compare, export
+from hubruns.cli.runs import advise, card, evaluate, push, show
+from hubruns.cli.watch import watch
 
 # The commands by the heading under which `--help` lists them.
 _SECTIONS = {
@@ -60,13 +48,16 @@ class _Commands(click.Group):
             ctx.exit(130)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, modules in _SECTIONS.items():
+        for heading, commands in _SECTIONS.items():
             with formatter.section(heading):
-                commands = [module.run for module in modules]
                 formatter.write_dl([(f"{each.name:<11}", each.get_short_help_str(65)) for each in commands])
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[command for section in _SECTIONS.values() for command in section],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__)
 def main() -> None:
     """Scores, model cards and leaderboards from Unity ML-Agents training logs.
@@ -78,8 +69,3 @@ def main() -> None:
     # Boards build many small objects and no cycles; by default the collector takes a tenth of their time.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)  # Nor is there anything for it to do when the process ends.
-
-
-for _modules in _SECTIONS.values():
-    for _module in _modules:
-        main.add_command(_module.run)

@@ -19,7 +19,7 @@ _FEW_RUNS = 3
 
 
 @command("watch", WatchCommandOptions, "table", "json", arguments="[FOLDERS]...")
-def run(folders: tuple[str, ...], form: str, **options: Any) -> None:
+def watch(folders: tuple[str, ...], form: str, **options: Any) -> None:
     """Follow runs while they train. By default, those in results/."""
     # `hubruns --help` takes 0.1 s, and importing the features at the top would add 1 s.
     from hubruns.live.events import EventLog

@@ -1,4 +1,7 @@
-"""`hubruns compare`."""
+"""The commands for research: `compare` and `export`.
+
+Features are imported inside the commands: at the top they would add 1 s to the 0.1 s of `hubruns --help`.
+"""
 
 from __future__ import annotations
 
@@ -8,11 +11,11 @@ from typing import Any
 import hubruns
 from hubruns.cli import output
 from hubruns.cli.commands import command, take_extra_options
-from hubruns.core.options import CompareCommandOptions, CompareOptions
+from hubruns.core.options import CompareCommandOptions, CompareOptions, ExportOptions
 
 
 @command("compare", CompareCommandOptions, "table", "markdown", "latex", "csv", "json")
-def run(sources: tuple[str, ...], form: str, **options: Any) -> None:
+def compare(sources: tuple[str, ...], form: str, **options: Any) -> None:
     """Set runs and groups of seeds side by side."""
     drawing = take_extra_options(options, CompareCommandOptions, CompareOptions)
     result = hubruns.compare(*sources, **options, **output.listeners())
@@ -33,7 +36,6 @@ def run(sources: tuple[str, ...], form: str, **options: Any) -> None:
 
 
 def _write(result: hubruns.Comparison, form: str) -> None:
-    # `hubruns --help` takes 0.1 s, and importing the features at the top would add 1 s.
     from hubruns.comparison.rows import run_rows
     from hubruns.comparison.text import DOCUMENT, SCREEN, comparison_blocks, remarks
     from hubruns.report.records import csv_lines, json_document
@@ -52,3 +54,13 @@ def _write(result: hubruns.Comparison, form: str) -> None:
         output.write_blocks(
             [block for each in result.behaviors for block in comparison_blocks(each, room)], form
         )
+
+
+@command("export", ExportOptions, "csv", "jsonl")
+def export(sources: tuple[str, ...], form: str, **options: Any) -> None:
+    """Stream tidy rows with every point, for pandas or DuckDB."""
+    from hubruns.report.records import csv_lines, json_lines
+
+    rows = hubruns.export(*sources, **options, **output.listeners())
+    output.write((csv_lines if form == "csv" else json_lines)(rows.columns, rows))
+    output.finish(rows.errors, rows.unranked)
