@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from hubruns.analyze.environments import spelled
-from hubruns.analyze.metric import Metric, reached
+from hubruns.analyze.metric import TRAINING_ELO, Metric, reached
 from hubruns.analyze.votes import Voters
 from hubruns.core.board import Entry, Rules
 from hubruns.core.repo import Claim
@@ -23,6 +23,7 @@ class Flagger:
         voters = Voters(entries)
         by_play = metric.evaluated or metric.from_matches
         by_reward = metric.is_reward and not by_play
+        self._by_windows = not by_play and metric.name != TRAINING_ELO.name
         self._budget = None if metric.from_matches else rules.at_step
         self._parameters = None if by_play else voters.usual(attrgetter("parameters"))
         self._signal = (voters.usual(attrgetter("signal")) or "reward") if by_reward else None
@@ -32,6 +33,8 @@ class Flagger:
         """Return the flags that the entry already has, followed by those that depend on the board."""
         summary = entry.summary
         flags = [*summary.flags, *entry.flags]
+        if self._by_windows and summary.skew:
+            flags.append(summary.skew)
         if entry.claim and _claim_differs(entry.claim, summary.least_plausible, summary.most_plausible):
             flags.append("claim-differs")
         if self._parameters and summary.parameters not in (None, self._parameters):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hubruns.analyze import score
 from hubruns.core.board import Board, Row, RowSource, Summary
-from hubruns.core.codes import makes_provisional
+from hubruns.core.codes import TRAIN_ON, look_up
 from hubruns.core.errors import UsageError
 from hubruns.core.run import DEFAULT_ELO, ELO, Behavior, Score, Signal
 from hubruns.core.wording import counted, number, share, suggestion
@@ -31,6 +32,14 @@ class Reading(NamedTuple):
     episodes: int | None = None
     source: RowSource | None = None
     signal: Signal | None = None
+
+
+class Cause(NamedTuple):
+    """Why a row is provisional, and what would settle it. A `flag`'s meaning is the reason."""
+
+    reason: str
+    fix: str
+    flag: str | None = None
 
 
 @dataclass(frozen=True)
@@ -73,16 +82,29 @@ class Metric:
         """Return the tag of the curve that shows the metric during training, if there can be one."""
         return None
 
-    def is_provisional(self, row: Row, median_steps: float) -> bool:
-        """Return whether a row has too little evidence to be ranked with the others.
+    def provisional_cause(self, row: Row, median_steps: float = math.inf) -> Cause | None:
+        """Return why a row has too little evidence to be ranked with the others, or None if it has enough.
 
-        `median_steps` is the median length of training on the row's board.
+        `median_steps` is the median length of training on the row's board. Leave it out for a row that is
+        known to be provisional.
         """
-        return False
+        for flag in row.flags:
+            code = look_up(flag)
+            if code.skews_score or (code.provisional_for == self.name and not self.evaluated):
+                return Cause(code.meaning, code.student_fix or TRAIN_ON, flag)
+        return self._too_little_data(row, median_steps)
+
+    def _too_little_data(self, row: Row, median_steps: float) -> Cause | None:
+        return None
+
+    def is_provisional(self, row: Row, median_steps: float) -> bool:
+        """Return whether a row has a `provisional_cause`."""
+        return self.provisional_cause(row, median_steps) is not None
 
     def why_provisional(self, row: Row) -> str:
-        """Say which of the causes in `provisional_rule` holds for a provisional row."""
-        return self.provisional_rule
+        """Say in a sentence why a provisional row is so."""
+        cause = self.provisional_cause(row)
+        return cause.reason if cause else self.provisional_rule
 
     def format(self, value: float) -> str:
         """Format a value for printing."""
@@ -126,19 +148,13 @@ class _Reward(_LateMean):
     def curve(self, behavior: Behavior) -> str:
         return score.reward_tag(behavior)
 
-    def is_provisional(self, row: Row, median_steps: float) -> bool:
-        if row.source != "evaluation" and makes_provisional(row.flags, self.name):
-            return True
-        return row.source == "checkpoints" or (row.episodes is not None and row.episodes < MIN_EPISODES)
-
-    def why_provisional(self, row: Row) -> str:
-        if "untrained" in row.flags and row.source != "evaluation":
-            return "It stopped before its first policy update."
+    def _too_little_data(self, row: Row, median_steps: float) -> Cause | None:
         if row.source == "checkpoints":
-            return "Its score comes from checkpoints alone."
+            return Cause("Its score comes from checkpoints alone.", "Upload the event files too.")
         if row.episodes is not None and row.episodes < MIN_EPISODES:
-            return f"Its score rests on {counted(row.episodes, 'episode')}, fewer than {MIN_EPISODES}."
-        return "Its score is from before episodes stopped ending."
+            reason = f"Its score rests on {counted(row.episodes, 'episode')}, fewer than {MIN_EPISODES}."
+            return Cause(reason, "The instructor can play more." if self.evaluated else TRAIN_ON)
+        return None
 
 
 class _TrainingElo(Metric):
@@ -154,24 +170,23 @@ class _TrainingElo(Metric):
     def curve(self, behavior: Behavior) -> str:
         return ELO
 
-    def is_provisional(self, row: Row, median_steps: float) -> bool:
-        return makes_provisional(row.flags, self.name) or (row.steps or 0) < MIN_SHARE_OF_STEPS * median_steps
-
-    def why_provisional(self, row: Row) -> str:
-        if makes_provisional(row.flags, self.name):
-            return "Its ELO ends before its training does."
-        return f"It trained for under {share(MIN_SHARE_OF_STEPS)} of the board's median steps."
+    def _too_little_data(self, row: Row, median_steps: float) -> Cause | None:
+        if (row.steps or 0) >= MIN_SHARE_OF_STEPS * median_steps:
+            return None
+        return Cause(
+            f"It trained for under {share(MIN_SHARE_OF_STEPS)} of the board's median steps.", TRAIN_ON
+        )
 
 
 class _Rating(Metric):
     """A rating fitted to match results."""
 
-    def is_provisional(self, row: Row, median_steps: float) -> bool:
-        return (row.wins or 0) + (row.draws or 0) + (row.losses or 0) < MIN_GAMES
-
-    def why_provisional(self, row: Row) -> str:
+    def _too_little_data(self, row: Row, median_steps: float) -> Cause | None:
         games = (row.wins or 0) + (row.draws or 0) + (row.losses or 0)
-        return f"It has played {counted(games, 'game')}, fewer than {MIN_GAMES}."
+        if games >= MIN_GAMES:
+            return None
+        reason = f"It has played {counted(games, 'game')}, fewer than {MIN_GAMES}."
+        return Cause(reason, "The organiser can play more.")
 
 
 class _LoggedCurve(_LateMean):
@@ -195,8 +210,8 @@ REWARD: Metric = _Reward(
     noun="reward",
     caveat="Mean reward of each run's last training episodes. It assumes identical environments.",
     provisional_rule=(
-        f"It comes from checkpoints, from under {MIN_EPISODES} episodes, from before episodes stopped, or "
-        "from an untrained policy."
+        f"It comes from checkpoints, from under {MIN_EPISODES} episodes, from before episodes stopped or "
+        "from an untrained policy, or a resume or an inference launch moved it."
     ),
     is_reward=True,
 )

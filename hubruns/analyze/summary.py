@@ -10,6 +10,7 @@ from hubruns.analyze.fingerprints import identify
 from hubruns.analyze.lessons import lesson_curves
 from hubruns.analyze.metric import REWARD, Reading, matching_curves, metric_named, standard_elo
 from hubruns.analyze.play_range import play_range
+from hubruns.analyze.skew import skew
 from hubruns.analyze.timeline import elo_stopped_at, episodes_stopped_at, is_covered
 from hubruns.core.board import Summary, View
 from hubruns.core.codes import FLAGS, look_up
@@ -59,6 +60,11 @@ def _summarize(run: Run, whole: Behavior, view: View) -> Summary:
         if not (reason or behavior.score):
             reason = f"Its policy is the checkpoint of step {step:,}, for which its logs hold no reward."
             fix = "Upload its event files too, or have the policy evaluated."
+    # The skew is that of the value in this view. An earlier policy's score has none.
+    codes = {code for code in codes if not look_up(code).skews_score}
+    skewed = None
+    if reading and (tags or not (policy and policy.score)):
+        skewed = skew(run, behavior, tags[0] if tags else None)
     if is_untrained(run, whole):
         codes.add("untrained")
     return Summary(
@@ -85,6 +91,8 @@ def _summarize(run: Run, whole: Behavior, view: View) -> Summary:
         ),
         # Under other environment parameters, the logged rewards are those of another task.
         play_range=None if parameters or run.lessons else play_range(whole),
+        skew=skewed.code if skewed else None,
+        steady_value=skewed.steady if skewed else None,
     )
 
 

@@ -45,6 +45,8 @@ class Summary(NamedTuple):
         saved: The time of its newest checkpoint, in Unix seconds.
         time_scale: The time scale of its training.
         play_range: What its policy could earn when played, if the logs can tell.
+        skew: `resume-dip` or `inference-score`, if such windows moved `value`. It is a flag only of rows that
+            are ranked by `value`. `steady_value` is the value without those windows, if the logs tell it.
     """
 
     name: str
@@ -74,6 +76,8 @@ class Summary(NamedTuple):
     saved: float | None = None
     time_scale: float | None = None
     play_range: PlayRange | None = None
+    skew: str | None = None
+    steady_value: float | None = None
 
 
 class Duplicate(NamedTuple):

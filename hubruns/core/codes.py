@@ -22,6 +22,8 @@ class Code(NamedTuple):
             board flag is put on the row of every run that has it.
         unranked: Makes the code a reason for which a run has no row.
         provisional_for: The name of the metric on whose boards the flag makes a row provisional.
+        skews_score: Whether the flag says that windows which do not tell how training went moved the score.
+            It makes a row provisional, and is left off rows whose value is not a mean of logged windows.
         review: Whether the flag turns a passing mark into `review`.
         bars_leader: Whether the flag keeps a run from being a leader or a peer in `advise` and on sites.
         student_fix: What a gradebook tells a student to do about the flag.
@@ -41,6 +43,7 @@ class Code(NamedTuple):
     flag: Literal["board", "gradebook"] | None = None
     unranked: bool = False
     provisional_for: Literal["reward", "elo"] | None = None
+    skews_score: bool = False
     review: bool = True
     bars_leader: bool = False
     student_fix: str | None = None
@@ -58,6 +61,8 @@ TRAIN_ON = "Train on with --resume, and upload it again."
 UPLOAD_RUN_LOGS = "Upload the run's whole folder, with run_logs/."
 _UPLOAD_AGAIN = "Upload the whole results folder again."
 _TRAIN_AS_GIVEN = "Train with the environment as it was given."
+# The score pools the last tenth of the steps, and a resume begins with another first window.
+_TRAIN_PAST = "Train on with --resume for a fifth more steps, and upload it again."
 _ASK_TO_EVALUATE = "Keep its policy file in the repo, and ask the organiser to evaluate it."
 
 # Legends list flags in this order, and comparisons their warnings.
@@ -131,6 +136,26 @@ _TABLE = {
         provisional_for="reward",
         bars_leader=True,
         student_fix=TRAIN_ON,
+    ),
+    "resume-dip": Code(
+        "An outlying first window after a resume moved its score.",
+        "note",
+        flag="board",
+        skews_score=True,
+        student_fix=_TRAIN_PAST,
+        on_card=True,
+        score_doubt="The first window after a resume moved it.",
+        unfair="had the score moved by the first window after a resume",
+    ),
+    "inference-score": Code(
+        "A launch that learned nothing, as with --inference, moved its score.",
+        "note",
+        flag="board",
+        skews_score=True,
+        student_fix=_TRAIN_PAST,
+        on_card=True,
+        score_doubt="A launch that learned nothing moved it.",
+        unfair="had the score moved by a launch that learned nothing",
     ),
     "sources-disagree": Code(
         "Its events, timers and checkpoints give scores that do not agree.",
@@ -241,7 +266,6 @@ _TABLE = {
     "score-without-learning": Code(
         "Its score includes a launch that made no policy update.", "note", on_card=True
     ),
-    "resume-dip": Code("Its score includes an outlying first window after a resume.", "note", on_card=True),
     # Findings on its launches and its weights.
     "running": Code("Its logs are still being written.", "note"),
     "stopped-early": Code("It stopped before its max_steps.", "note"),

@@ -47,8 +47,8 @@ def score_doubt(run: Run, behavior: Behavior) -> str | None:
     if misses_group_reward(behavior):
         return "It comes from checkpoints, which leave out the team's group rewards."
     codes = [finding.code for finding in run.findings if finding.behavior == behavior.name]
-    if behavior.earlier_policy:  # It has a score only if episodes ended around its step.
-        codes = [code for code in codes if code != "episodes-stopped"]
+    if behavior.earlier_policy:  # Its score is of the episodes around its step, whatever came later.
+        codes = [code for code in codes if code != "episodes-stopped" and not look_up(code).skews_score]
     return next(filter(None, (look_up(code).score_doubt for code in codes)), None)
 
 

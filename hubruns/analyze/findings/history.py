@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from hubruns.analyze import settings, trend
+from hubruns.analyze import settings
 from hubruns.analyze.findings import advice
 from hubruns.analyze.findings.running import has_exited
-from hubruns.analyze.score import pool, reward_tag
+from hubruns.analyze.score import reward_tag
 from hubruns.analyze.settings import planned_steps
+from hubruns.analyze.skew import learned_until, skew
 from hubruns.analyze.timeline import curves_end, launched_with, resume_steps
-from hubruns.analyze.windows import windows
 from hubruns.core.codes import finding
 from hubruns.core.files import policy_name
 from hubruns.core.run import Behavior, Finding, Run
@@ -20,8 +20,6 @@ from hubruns.core.wording import counted, listed, number, short_steps
 
 # The status file is stale if the curves run this share past its last checkpoint.
 STALE_SHARE = 0.01
-# The first window after a resume stands out if it is this many times the usual noise from the others.
-DIP_NOISES = 3
 _MOST_NAMED = 4
 
 
@@ -51,7 +49,7 @@ def history(run: Run, behavior: Behavior) -> Iterator[Finding]:
     yield from _resumed(run, behavior)
     yield from _settings_changed(behavior)
     if run.state != "running":  # Every launch begins without a policy update, and a dip leaves the score.
-        yield from _resume_dip(behavior)
+        yield from _skewed(run, behavior)
         yield from _score_without_learning(run, behavior)
     if name := initialized_from(run, behavior):
         yield finding(
@@ -201,32 +199,34 @@ def _resumed(run: Run, behavior: Behavior) -> Iterator[Finding]:
         yield finding("resumed", message, f"The curves join all launches{profile}.")
 
 
-def _resume_dip(behavior: Behavior) -> Iterator[Finding]:
-    """Yield `resume-dip` if the first window after a resume is an outlier that moves the score."""
-    score = behavior.score
-    if score is None or score.from_step is None or not resume_steps(behavior):
+def _skewed(run: Run, behavior: Behavior) -> Iterator[Finding]:
+    """Yield `resume-dip` or `inference-score` if such windows move the score by enough to matter."""
+    found = skew(run, behavior)
+    if found is None or behavior.score is None:
         return
-    points, steady = windows(behavior, reward_tag(behavior)), trend.steady_rewards(behavior)
-    firsts = [points[at] for at in sorted(trend.first_windows_after_resumes(behavior, points))]
-    firsts = [window for window in firsts if window.step >= score.from_step]
-    # After two resumes in a row, each dip has the other for a neighbour, so `steady` keeps both.
-    late, first_steps = steady.between(score.from_step, math.inf), {window.step for window in firsts}
-    others = late.without({at for at, step in enumerate(late.steps) if step in first_steps})
-    if not firsts or not others or len(steady) < trend.MIN_WINDOWS:
-        return
-    without = pool(others)
-    odd = max(firsts, key=lambda window: abs(window.value - without.mean))
-    kind = "dip" if odd.value < without.mean else "spike"
-    stands_out = abs(odd.value - without.mean) > DIP_NOISES * trend.noise(steady)
-    if stands_out and abs(without.mean - score.mean) > trend.least_change(without):
+    steady = "unknown" if found.steady is None else number(found.steady)
+    if found.code == "inference-score":
+        yield finding(
+            "inference-score",
+            f"With the launch that learned nothing, the score is {number(behavior.score.mean)}. "
+            f"Before it, it was {steady}.",
+            "Evaluate the policy, or train for a fifth more steps. Run --inference on a copy of the folder.",
+        )
+    elif outlier := found.outlier:
+        kind = "dip" if outlier.value < behavior.score.mean else "spike"
         yield finding(
             "resume-dip",
-            f"The score includes a {kind} to {number(odd.value)} at step "
-            f"{short_steps(odd.step)}, the first window after a resume. The other late windows average "
-            f"{number(without.mean)}.",
+            f"The score includes a {kind} to {number(outlier.value)} at step {short_steps(outlier.step)}, "
+            f"the first window after a resume. The other late windows average {steady}.",
             "Only short episodes can end in that window, so it says little of the policy."
-            if odd.step < points.steps[-1]
+            if outlier.step != behavior.score.to_step
             else "Only short episodes can end in that window. Later windows would show whether it lasts.",
+        )
+    else:
+        yield finding(
+            "resume-dip",
+            f"The score is that of the first window after a resume. Before it, the reward was {steady}.",
+            advice.get_events(run, behavior.name, "for a score from more windows"),
         )
 
 
@@ -268,19 +268,17 @@ def _score_without_learning(run: Run, behavior: Behavior) -> Iterator[Finding]:
     score = behavior.score
     if score is None or score.to_step is None:
         return
-    learned_until = max(
-        (each.kept[1] for each in behavior.launches if each.kept and each.learned), default=None
-    )
-    if learned_until is not None and score.to_step > learned_until:
+    learned = learned_until(behavior)
+    if learned is not None and score.to_step > learned:
         yield finding(
             "score-without-learning",
-            f"The score includes episodes after step {learned_until:,}, from a launch that made no policy "
+            f"The score includes episodes after step {learned:,}, from a launch that made no policy "
             "update, such as an inference launch.",
             "Read it as the saved policy's play, not as further training.",
             "warning" if launched_with(run, "inference") else None,
         )
     # An old run's CSV file lacks the losses unless they came in its first window.
-    elif learned_until is None and any(launch.started for launch in behavior.launches):
+    elif learned is None and any(launch.started for launch in behavior.launches):
         yield finding(
             "score-without-learning",
             "The score rests on launches that logged no policy update.",
