@@ -7,7 +7,7 @@ the measured coverage of the fit's intervals.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -62,6 +62,15 @@ def difference_errors(matches: Matches) -> Callable[[Collection[str], Collection
         return _POINTS_PER_UNIT * math.sqrt(float(contrast @ hessian.solve(contrast, 1e-8)))
 
     return error
+
+
+def rating_covariance(matches: Matches, players: Sequence[str]) -> Floats:
+    """Compute the covariance that the matches leave in these players' ratings."""
+    names, pairs = tally(matches)
+    hessian = _fit(pairs, _PRIOR_DEVIATION, np.zeros(pairs.size))[1]
+    own = [names.index(player) for player in players]
+    columns = [hessian.solve(np.eye(1, pairs.size, i)[0], 1e-10)[own] for i in own]
+    return _POINTS_PER_UNIT**2 * np.array(columns)
 
 
 def as_ratings(strengths: Floats) -> Floats:
