@@ -45,9 +45,13 @@ def compare_behavior(
     members: Sequence[Member],
     groups: Sequence[RunGroup],
     terms: ComparisonOptions,
-    played: Played | None = None,
+    played: Played | None,
+    unsure: Sequence[Member],
 ) -> ComparedBehavior:
-    """Take each run's score at the common step or time, or as it `played`, and test the groups."""
+    """Take each run's score at the common step or time, or as it `played`, and test the groups.
+
+    The `unsure` runs may or may not be among those that the user chose. They count only if they were lost.
+    """
     group_names = {member: group.name for group in groups for member in group.members}
     grouped = [member for member in members if member in group_names]
     chosen = terms.metric or default_metric(member.behavior.elo is not None for member in grouped)
@@ -56,7 +60,7 @@ def compare_behavior(
     scorer = Scorer(metric, terms.stat, target)
     baseline = None if terms.baseline is None else find_group(terms.baseline, groups)
     preferred = _by_precedence(members, groups, baseline, played)
-    originals = _originals(preferred)
+    originals = _originals([*preferred, *unsure])
 
     step, shortest = terms.at_step, None
     if step is None and terms.at_time is None and not played:
@@ -64,16 +68,18 @@ def compare_behavior(
         step, shortest = common_step(distinct, baseline, scorer) or (None, None)
 
     differing = settings.differing([member.settings for member in members])
-    runs, failed = [], set()
+    scores = {
+        member: played.scores[member.run.name] if played else scorer.of_member(member, step, terms.at_time)
+        for member in (*members, *unsure)
+    }
+    runs = []
     holders: dict[str, str] = {}
     for member in preferred:
         run, behavior = member.run, member.behavior
-        found = played.scores[run.name] if played else scorer.of_member(member, step, terms.at_time)
+        found = scores[member]
         policy = played.policies.get(run.name) if played and run.name not in originals else None
         if policy and (holder := holders.setdefault(policy, run.name)) != run.name:
-            found = Measurement(behavior, f"same policy as {holder}")
-        if found.lost and run.name not in originals and not (played and is_finished(member)):
-            failed.add(run.name)
+            found = scores[member] = Measurement(behavior, f"same policy as {holder}")
         if member not in group_names or run.name in originals:
             reason = (
                 f"same logs as {originals[run.name]}" if member in group_names else "in none of the groups"
@@ -123,7 +129,12 @@ def compare_behavior(
         played=played.setup if played else None,
         played_itself=bool(played and played.against_itself),
     )
-    strays = _strays([member for member in members if member.run.name in failed], groups, by_name)
+    failed = {
+        member: found.value
+        for member, found in scores.items()
+        if found.lost and member.run.name not in originals and not (played and is_finished(member))
+    }
+    strays = _strays(failed, groups, by_name)
     compared = _with_groups(compared, groups, baseline, played, strays)
     return replace(compared, warnings=tuple(warnings(compared, members, strays)))
 
@@ -162,9 +173,9 @@ def _by_precedence(
 
 
 def _strays(
-    failed: Sequence[Member], groups: Sequence[RunGroup], runs: Mapping[str, ComparedRun]
+    failed: Mapping[Member, float | None], groups: Sequence[RunGroup], runs: Mapping[str, ComparedRun]
 ) -> list[Stray]:
-    """Find the `failed` runs that could belong to other groups, having none to speak for them.
+    """Find the `failed` runs, given with their last scores, that have no group to speak for them.
 
     A group does if it is large enough for a test and not all lost. A folder or a label is no evidence against
     belonging, since failed runs get moved aside.
@@ -178,16 +189,15 @@ def _strays(
     varied = settings.differing([settings.influential(settings.of_experiment(m.settings)) for m in everyone])
     strays = []
     for member in (member for member in failed if member not in at_home):
-        run = runs[member.run.name]
         known = [(key, member.settings[key]) for key in varied if key in member.settings and key != FOLDER]
         fitting = frozenset(
             group.name
             for group in groups
-            if group.name != run.group
+            if member not in group.members
             and any(all(m.settings.get(key, value) == value for key, value in known) for m in group.members)
         )
         if fitting:
-            strays.append(Stray(run.name, run.value, fitting))
+            strays.append(Stray(member.run.name, failed[member], fitting))
     return strays
 
 

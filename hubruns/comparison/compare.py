@@ -198,7 +198,7 @@ def compare(*sources: Source, **options: Unpack[CompareOptions]) -> Comparison:
         raise HubrunsError("None of these runs has trained a behavior.", "`hubruns show` says why.")
     keys = list(dict.fromkeys(setting_key(name, members) for name in group_by))
     labels = assigned(runs, options["group"])
-    members = narrowed(members, options["where"], selection.notice)
+    members, unsure = narrowed(members, options["where"], selection.notice)
     behaviors = {(name, m.run.name): m.behavior for name, each in members.items() for m in each}
     if options["metric"] is not None and not played:
         terms = replace(terms, metric=logged_metric(options["metric"], behaviors.values()))
@@ -216,7 +216,7 @@ def compare(*sources: Source, **options: Unpack[CompareOptions]) -> Comparison:
     if terms.baseline is not None:
         check_known(terms.baseline, groups.values())
     compared = tuple(
-        compare_behavior(name, each, groups[name], terms, played.get(name.casefold()))
+        compare_behavior(name, each, groups[name], terms, played.get(name.casefold()), unsure.get(name, ()))
         for name, each in members.items()
     )
     if notice := options.get("notice"):

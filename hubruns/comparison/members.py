@@ -109,25 +109,35 @@ def setting_key(name: str, members: Members) -> str:
     return settings.find_key(name, sorted(known))
 
 
-def narrowed(members: Members, where: Mapping[str, object] | Names, notice: Callable[[str], None]) -> Members:
-    """Keep the runs that have, for every setting in `where`, one of the values given for it."""
+def narrowed(
+    members: Members, where: Mapping[str, object] | Names, notice: Callable[[str], None]
+) -> tuple[Members, Members]:
+    """Keep the runs that have, for every setting in `where`, one of the values given for it.
+
+    Returns those runs, and the others that are not known to lack such a value.
+    """
     wanted: dict[str, list[str]] = {}
     for name, value in _pairs(where, "--where", "SETTING=VALUE", str.partition):
         wanted.setdefault(setting_key(name, members), []).append(settings.spell(value))
+    possible, unknown = {m for each in members.values() for m in each}, set[Member]()
     for key, texts in wanted.items():
-        name, everyone = settings.short_names([key])[key], [m for each in members.values() for m in each]
+        name = settings.short_names([key])[key]
+        everyone = [m for each in members.values() for m in each if m in possible]
         known = {m: own[key] for m in everyone if key in (own := {BY_RUN: m.run.name, **m.settings})}
-        kept = {m for m, value in known.items() if any(settings.is_spelled(value, text) for text in texts)}
+        left = [value for m, value in known.items() if m not in unknown]
         for text in texts:
-            if not any(settings.is_spelled(value, text) for value in known.values()):
-                others = listed(dict.fromkeys(settings.public_spelling(key, v) for v in known.values()), 8)
+            if not any(settings.is_spelled(value, text) for value in left):
+                others = listed(dict.fromkeys(settings.public_spelling(key, v) for v in left), 8)
                 raise UsageError(f"No run that is left has {name}={text}.", f"They have {others or 'none'}.")
-        if unknown := dict.fromkeys(m.run.name for m in everyone if m not in known):
-            notice(
-                f"--where leaves out {counted(len(unknown), 'run')} with no known {name}: {listed(unknown)}."
-            )
-        members = {b: left for b, each in members.items() if (left := [m for m in each if m in kept])}
-    return members
+        if new := dict.fromkeys(m.run.name for m in everyone if m not in known and m not in unknown):
+            notice(f"--where leaves out {counted(len(new), 'run')} with no known {name}: {listed(new)}.")
+        unknown.update(m for m in everyone if m not in known)
+        possible -= {m for m, value in known.items() if not any(settings.is_spelled(value, t) for t in texts)}
+
+    def among(chosen: set[Member]) -> Members:
+        return {name: own for name, each in members.items() if (own := [m for m in each if m in chosen])}
+
+    return among(possible - unknown), among(possible & unknown)
 
 
 def assigned(runs: Sequence[Run], group: Grouping) -> dict[str, str]:

@@ -123,3 +123,21 @@ def test_of_equal_policies_the_baseline_or_else_the_one_that_played_counts(tmp_p
     before[baseline or "champion.onnx"] = before.pop("champion.onnx")
     after = compared(policies, matches=games, baseline=baseline, group_by="run")
     assert {run.name: run.value for run in after.counted} == pytest.approx(before)
+
+
+@pytest.mark.parametrize("is_sweep", [False, True])
+@pytest.mark.parametrize(("rewards", "stays"), [([0] * 5, False), ([0] * 10, True)])
+def test_where_keeps_counting_a_lost_run_whose_value_is_unknown(tmp_path, is_sweep, rewards, stays):
+    for n in range(1 + is_sweep):
+        save_seeds(tmp_path, f"high{n}", [8.3, 8.4, 8.2], beta=1, n=n, epsilon=1)
+        save_seeds(tmp_path, f"low{n}", [6.9, 7.1, 7.0], beta=0, n=n, epsilon=1)
+    for i in range(3):
+        save_run(tmp_path / f"other{i}", [0] * 5, beta=1, n=0, epsilon=2)
+    assert verdicts_on("beta", compared(tmp_path, where="epsilon=1")) & {"worse", "matters"}
+    for i in range(3):
+        (save_run(tmp_path / f"x{i}", rewards) / "configuration.yaml").unlink()
+    found = compared(tmp_path, where="epsilon=1")
+    assert bool(verdicts_on("beta", found) & {"worse", "matters"}) == stays
+    assert any("x0, x1 and x2 ended early" in warning for warning in found.warnings) != stays
+    assert [group.mean for group in found.groups][:: 1 + is_sweep] == pytest.approx([8.3, 7.0])
+    assert len(found.runs) == 6 * (1 + is_sweep)
