@@ -181,3 +181,19 @@ def _named_for(behavior: Behavior, env: str) -> bool:
     scene = env.removeprefix("Big").removeprefix("Small").casefold()
     names = (behavior.run_id or "", behavior.build or "")
     return any(scene in re.sub(r"[\W_]", "", name).casefold() for name in names)
+
+
+def is_recognised(behavior: Behavior) -> bool:
+    """Return whether there is reason to take a behavior for the published environment whose name it has."""
+    name = spelled(behavior.name)
+    if name not in _OTHERS:
+        return benchmark(behavior) is not None
+    return not _is_other_game(behavior, name) and (name in _COURSE or _named_for(behavior, name))
+
+
+def is_misnamed(behavior: Behavior) -> bool:
+    """Return whether a behavior's name tells nothing of its game: it is Unity's default, or logs deny it."""
+    name = spelled(behavior.name)
+    return name.replace(" ", "").casefold() == "mybehavior" or (
+        name in KNOWN and _is_other_game(behavior, name)
+    )

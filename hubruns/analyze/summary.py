@@ -24,7 +24,8 @@ def summarize(run: Run, view: View) -> list[Summary]:
     """Summarize each behavior of a run. A run without behaviors gets one summary, which says why."""
     if not run.behaviors:
         reason, fix = _why_no_score(run, None)
-        return [Summary(run.name, None, run.configured, no_score_reason=reason, no_score_fix=fix)]
+        summary = Summary(run.name, None, run.configured, no_score_reason=reason, no_score_fix=fix)
+        return [summary._replace(discarded=tuple(sorted(run.discarded)))]
     return [_summarize(run, behavior, view) for behavior in run.behaviors]
 
 
@@ -91,6 +92,7 @@ def _summarize(run: Run, whole: Behavior, view: View) -> Summary:
         ),
         # Under other environment parameters, the logged rewards are those of another task.
         play_range=None if parameters or run.lessons else play_range(whole),
+        discarded=tuple(sorted(run.discarded)),
         skew=skewed.code if skewed else None,
         steady_value=skewed.steady if skewed else None,
     )

@@ -47,6 +47,7 @@ class Summary(NamedTuple):
         play_range: What its policy could earn when played, if the logs can tell.
         skew: `resume-dip` or `inference-score`, if such windows moved `value`. It is a flag only of rows that
             are ranked by `value`. `steady_value` is the value without those windows, if the logs tell it.
+        discarded: As in its `Run`, sorted.
     """
 
     name: str
@@ -78,6 +79,7 @@ class Summary(NamedTuple):
     play_range: PlayRange | None = None
     skew: str | None = None
     steady_value: float | None = None
+    discarded: tuple[str, ...] = ()
 
 
 class Duplicate(NamedTuple):
