@@ -196,9 +196,9 @@ class _FollowedRun:
     def _at_present(self) -> tuple[Run, float]:
         """Return the parsed run with what is known of its process, and the time by its trainer's clock."""
         now = time.time()
-        return (
-            (with_writers(self._parsed, now), now) if self._lag is None else (self._parsed, now - self._lag)
-        )
+        if self._lag is not None:
+            return self._parsed, now - self._lag
+        return with_writers(self._parsed, now, self.run), now
 
 
 def _stamps(paths: Iterable[str]) -> list[_Stamp]:

@@ -5,13 +5,15 @@ An event file is called `events.out.tfevents.<time>.<host>.<process id>.<number>
 
 import re
 import socket
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Literal
 
 from hubruns.analyze.findings.running import has_exited, run_state
-from hubruns.core.run import AnyRun, NewestEvents
+from hubruns.core.run import AnyRun, NewestEvents, Run
 
 _WRITER = re.compile(r"tfevents\.\d+\.([^/]+)\.(\d{1,9})\.\d+$")
 _TRAINER = re.compile(r"mlagents(-learn(\.exe)?|\.trainers\.learn)$")
@@ -19,43 +21,46 @@ _TRAINER = re.compile(r"mlagents(-learn(\.exe)?|\.trainers\.learn)$")
 _CLOCK_SECONDS = 2
 
 
-def with_writers(run: AnyRun, now: float) -> AnyRun:
-    """Record whether the process that wrote each newest event file is alive, unless it has exited."""
+def with_writers(run: AnyRun, now: float, earlier: Run | None = None) -> AnyRun:
+    """Record whether the process that wrote each newest event file is alive, unless it has exited.
+
+    WSL and containers may share this machine's name, and hide their processes from it. So one that is not
+    found is dead only if it was found before, as the `earlier` result says, or once the logs are silent too.
+    """
     if has_exited(run) and run_state(run, now) != "running":
         return run
-    newest = {name: replace(each, writer_alive=is_alive(each)) for name, each in run.newest_events.items()}
-    return run if newest == run.newest_events else replace(run, newest_events=newest)
+    before = earlier.newest_events.values() if earlier else ()
+    known = {each.file for each in before if each.writer_alive is not None}
+    found = {each.file: _find_writer(each) for each in run.newest_events.values()}
+
+    def marked(dead_if_missing: Container[str]) -> AnyRun:
+        alive = {file: state == "alive" for file, state in found.items() if state in ("alive", "dead")}
+        alive |= {file: False for file in found if found[file] == "missing" and file in dead_if_missing}
+        newest = {name: replace(e, writer_alive=alive.get(e.file)) for name, e in run.newest_events.items()}
+        return run if newest == run.newest_events else replace(run, newest_events=newest)
+
+    proven = marked(known)
+    return marked(found) if "missing" in found.values() and run_state(proven, now) != "running" else proven
 
 
-def is_alive(events: NewestEvents) -> bool | None:
-    """Tell whether the writer of an event file is alive, or return None if this machine cannot know."""
+def _find_writer(events: NewestEvents) -> Literal["alive", "dead", "missing", "unknown"]:
+    """Look for the writer of an event file among the processes, if the file names this machine."""
     named = _WRITER.search(events.file)
     if not named or named[1] != socket.gethostname():
-        return None
+        return "unknown"
     import psutil  # It takes 20 ms to import, and most logs are another machine's.
 
-    pid, latest_start = int(named[2]), events.last_write + _CLOCK_SECONDS
     try:
-        with suppress(psutil.NoSuchProcess), (process := psutil.Process(pid)).oneshot():
-            # A process that began after the last write has only inherited the id.
-            if process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= latest_start:
-                # A container with this host's name has ids of its own, which any program may have here.
-                return True if re.search("python|mlagents|pt_main", process.name(), re.IGNORECASE) else None
-        if psutil.LINUX and (psutil.Process(1).create_time() > latest_start or _is_in_container(pid)):
-            return None  # The writer may be outside our container, which is younger, or inside another.
+        with (process := psutil.Process(int(named[2]))).oneshot():
+            # Another program, or one that began after the last write, only happens to have the same id.
+            is_python = re.search("python|mlagents|pt_main", process.name(), re.IGNORECASE)
+            if not is_python or process.create_time() > events.last_write + _CLOCK_SECONDS:
+                return "missing"
+            return "dead" if process.status() == psutil.STATUS_ZOMBIE else "alive"
+    except psutil.NoSuchProcess:
+        return "missing"
     except psutil.Error:
-        return None
-    return False
-
-
-def _is_in_container(pid: int) -> bool:
-    """Check whether a process in a container on this Linux machine has this id there."""
-    inner = re.compile(rb"^NSpid:(\t\d+)+\t%d$" % pid, re.MULTILINE)
-    for status in Path("/proc").glob("[0-9]*/status"):
-        with suppress(OSError):
-            if inner.search(status.read_bytes()):
-                return True
-    return False
+        return "unknown"
 
 
 def trainer_arguments(events: NewestEvents) -> list[str]:

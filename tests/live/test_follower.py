@@ -14,7 +14,6 @@ import hubruns
 from hubruns.core.run import Run
 from hubruns.live import follower as module
 from hubruns.live.follower import Follower
-from hubruns.sources import trainer_process
 from tests.live.trainer import Trainer, sleeper
 from tests.logs import FIXTURES, REWARD, files_of, save
 
@@ -183,8 +182,19 @@ def test_a_killed_trainer_has_died_although_it_is_a_zombie(tmp_path, process):
     while psutil.Process(process.pid).status() != psutil.STATUS_ZOMBIE:
         time.sleep(0.01)
     assert follower.poll().runs[0].state == loaded(tmp_path).state == "died"
-    process.wait()
-    assert loaded(tmp_path).state == "died"
+
+
+def test_a_trainer_that_was_seen_has_died_as_soon_as_it_is_gone(tmp_path, process):
+    trainer, follower = Trainer(tmp_path).launch(process.pid).train(3), Follower([tmp_path])
+    assert follower.poll().runs[0].state == "running"
+    trainer.train(1)
+    process.kill(), process.wait()
+    assert follower.poll().runs[0].state == "died"
+    trainer.checkpoint()
+    assert follower.poll().runs[0].state == "died"
+    # A resume from WSL is not held to what was known of the earlier launch.
+    trainer.launch(process.pid, time.time() + 1).train(1, seconds=1)
+    assert follower.poll().runs[0].state == "running"
 
 
 def test_a_living_trainer_may_be_silent_for_long(tmp_path, process, monkeypatch):
@@ -193,31 +203,30 @@ def test_a_living_trainer_may_be_silent_for_long(tmp_path, process, monkeypatch)
     assert loaded(tmp_path).state == "running"
 
 
-def test_a_process_that_began_after_the_last_write_is_not_the_trainer(tmp_path, process):
-    Trainer(tmp_path).launch(process.pid, time.time() - 8).train(3, seconds=1)
-    assert loaded(tmp_path).state == "died"
-
-
-@pytest.mark.parametrize("writer", ["another host", "another program", "a container"])
-def test_silence_decides_where_the_process_cannot(tmp_path, monkeypatch, writer):
+@pytest.mark.parametrize("writer", ["another host", "another program", "a later Python", "no process"])
+def test_silence_decides_where_the_process_was_never_seen(tmp_path, monkeypatch, process, writer):
     with subprocess.Popen(["sleep", "60"]) as other:
-        if writer == "a container":
+        if writer == "no process":  # As in WSL, or in a container that has this machine's name.
             other.kill(), other.wait()
-            monkeypatch.setattr(trainer_process, "_is_in_container", lambda pid: pid == other.pid)
-        Trainer(tmp_path).launch(None if writer == "another host" else other.pid).train(3).checkpoint()
-        follower, now = Follower([tmp_path]), time.time()
-        for later, state in ((0, "running"), (290, "running"), (310, "died")):
+        pid = {"another host": None, "a later Python": process.pid}.get(writer, other.pid)
+        now = time.time() - 5
+        trainer = Trainer(tmp_path).launch(pid, now - 3).train(3, seconds=1)
+        if pid is None:  # Another machine's event file may be all that was copied.
+            trainer.checkpoint()
+        follower = Follower([tmp_path])
+        for later, state in ((5, "running"), (290, "running"), (310, "died")):
             set_clock(monkeypatch, "time", now + later)
-            assert follower.poll().runs[0].state == state
+            assert follower.poll().runs[0].state == loaded(tmp_path).state == state
         other.kill()
 
 
-@pytest.mark.parametrize("cause", ["a slow clock", "a process that cannot be seen"])
+@pytest.mark.parametrize("cause", ["a slow clock", "another Python with its id"])
 def test_a_file_that_grows_is_being_written(tmp_path, process, cause):
-    process.kill(), process.wait()
     trainer, follower = Trainer(tmp_path), Follower([tmp_path])
     trainer.launch(*((None, time.time() - 9000) if cause == "a slow clock" else (process.pid,)))
     trainer.train(3, seconds=0.1).checkpoint()
+    follower.poll()
+    process.kill(), process.wait()
     assert follower.poll().runs[0].state == "died"
     trainer.train(1, seconds=0.1)
     assert follower.poll().runs[0].state == follower.poll().runs[0].state == "running"

@@ -97,6 +97,8 @@ def running(run: Run, now: float) -> Iterator[Finding]:
     ago = duration(max(0, round(now - last_write(run))))
     written = f"The logs are still being written, last at {clock} ({ago} ago)."
     wait = "The scores will change: look again when it has finished."
+    if not any(each.writer_alive for each in run.newest_events.values()):
+        wait += " Its trainer cannot be seen from here, so a kill shows only after minutes of silence."
     if not run.behaviors:
         yield finding("running", f"{written} The first summary is yet to come.", wait)
     for behavior in run.behaviors:
