@@ -43,7 +43,7 @@ _OTHERS = ("Huggy", "SnowballTarget", "SoccerTwos", "Striker", "Goalie", "Sorter
 # The environments of the Deep RL course, which judges a run by its mean minus its deviation.
 _COURSE = ("Huggy", "SnowballTarget", "Pyramids", "SoccerTwos")
 KNOWN = (*(name for name, _, _ in _UNITY), *_OTHERS)
-
+_SPELLINGS = {name.casefold(): name for name in KNOWN}
 
 # Rewards are on a benchmark's scale if they come within this factor of it.
 SCALE_FACTOR = 2
@@ -83,7 +83,7 @@ class Benchmark:
 def spelled(env: str) -> str:
     """Return an environment's name without the tag prefix, in Unity's letter case if it is known."""
     name = env[len(TAG_PREFIX) :] if env.lower().startswith(TAG_PREFIX.lower()) else env
-    return next((known for known in KNOWN if known.casefold() == name.casefold()), name)
+    return _SPELLINGS.get(name.casefold(), name)
 
 
 def tagged(tags: Iterable[str]) -> list[str]:
@@ -102,11 +102,19 @@ def benchmark(behavior: Behavior) -> Benchmark | None:
     published = _published(name, behavior.score.signal if behavior.score else None)
     if published is None or behavior == Behavior(behavior.name):
         return published
-    if _is_other_game(behavior, name):
-        return None
-    if published.conditional and not _resembles(behavior, name, published.reward):
+    if contradicts(behavior) or (published.conditional and not _resembles(behavior, name, published.reward)):
         return None
     return published
+
+
+def contradicts(behavior: Behavior) -> bool:
+    """Return whether the logs deny the benchmark of the behavior's name. A run that is only weak does not."""
+    name, score = spelled(behavior.name), behavior.score
+    if (published := _published(name, None)) is None:
+        return False
+    if published.conditional and score and score.mean > SCALE_FACTOR * published.reward:
+        return True
+    return _is_other_game(behavior, name) or (name in _BALANCING and _pays_for_balancing(behavior) is False)
 
 
 def _published(name: str, signal: Signal | None) -> Benchmark | None:
@@ -151,10 +159,10 @@ def _is_other_game(behavior: Behavior, env: str) -> bool:
 
 def _resembles(behavior: Behavior, env: str, benchmark: float) -> bool:
     """Return whether the logs show any sign of `env` but its name. `benchmark` is its reward."""
-    if behavior.score is None or behavior.score.mean > SCALE_FACTOR * benchmark:
+    if behavior.score is None:
         return False
-    if env in _BALANCING and (pays := _pays_for_balancing(behavior)) is not None:
-        return pays
+    if env in _BALANCING and _pays_for_balancing(behavior):
+        return True
     if benchmark <= COMMON_REWARD and not _named_for(behavior, env):
         return False
     curve = behavior.curves.get(reward_tag(behavior))

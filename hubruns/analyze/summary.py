@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import replace
 
-from hubruns.analyze import score
+from hubruns.analyze import environments, score
 from hubruns.analyze.findings.history import initialized_from
 from hubruns.analyze.fingerprints import identify
 from hubruns.analyze.lessons import lesson_curves
@@ -93,6 +93,7 @@ def _summarize(run: Run, whole: Behavior, view: View) -> Summary:
         # Under other environment parameters, the logged rewards are those of another task.
         play_range=None if parameters or run.lessons else play_range(whole),
         discarded=tuple(sorted(run.discarded)),
+        other_game=environments.contradicts(whole),
         skew=skewed.code if skewed else None,
         steady_value=skewed.steady if skewed else None,
     )

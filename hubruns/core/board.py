@@ -48,6 +48,7 @@ class Summary(NamedTuple):
         skew: `resume-dip` or `inference-score`, if such windows moved `value`. It is a flag only of rows that
             are ranked by `value`. `steady_value` is the value without those windows, if the logs tell it.
         discarded: As in its `Run`, sorted.
+        other_game: Whether its logs contradict the published environment of its name.
     """
 
     name: str
@@ -80,6 +81,7 @@ class Summary(NamedTuple):
     skew: str | None = None
     steady_value: float | None = None
     discarded: tuple[str, ...] = ()
+    other_game: bool = False
 
 
 class Duplicate(NamedTuple):

@@ -216,6 +216,9 @@ _TABLE = {
     ),
     "not-refreshed": Code("The Hub could not be read, so this may be an old commit.", flag="board"),
     "shared-link": Code("Another row of the roster names the same repo.", flag="gradebook"),
+    "not-compared": Code(
+        "An outage kept it from being compared with all that it could be a copy of.", flag="gradebook"
+    ),
     "trained-early": Code("Its training began before the time that the instructor set.", flag="gradebook"),
     "backdated": Code(
         "Its commit is dated before the deadline, but other evidence contradicts that date.",
