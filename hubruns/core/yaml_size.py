@@ -1,14 +1,11 @@
 """Checking a YAML document's depth and its size with aliases expanded, before it is loaded."""
 
-import re
-
 import yaml
 
 from hubruns.core import limits
 
 _TOO_DEEP = f"is nested deeper than the limit of {limits.NESTING} levels."
-# Only an alias makes a document grow, and only brackets or a long indentation make it deep.
-_MAY_GROW = re.compile(r"[*\[{]|[ \t?:-]{20}")
+_INDENTATION_AS_SPACES = str.maketrans("\t?:-", "    ")
 Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # PyYAML lets Python's own errors through for a value that does not fit its type, such as 2020-13-45.
 VALUE_ERRORS = (yaml.YAMLError, ValueError, KeyError, AttributeError, TypeError, IndexError, OverflowError)
@@ -20,7 +17,7 @@ def excess(document: bytes | str) -> str | None:
     It may raise PyYAML's errors for invalid YAML.
     """
     is_short = len(document) < limits.YAML_NODES // 4
-    if is_short and isinstance(document, str) and not _MAY_GROW.search(document):
+    if is_short and isinstance(document, str) and not _may_grow(document):
         return None
     try:
         return _measure(document)
@@ -29,6 +26,11 @@ def excess(document: bytes | str) -> str | None:
         if "nesting depth" in str(error.problem):
             return _TOO_DEEP
         raise
+
+
+def _may_grow(document: str) -> bool:
+    """Check for an alias, which alone makes a document grow, and for what makes it deep."""
+    return any(mark in document for mark in "*[{") or " " * 20 in document.translate(_INDENTATION_AS_SPACES)
 
 
 def _measure(document: bytes | str) -> str | None:

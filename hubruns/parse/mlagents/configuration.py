@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -15,6 +16,10 @@ SECTIONS = ("behaviors", "default_settings", "env_settings", "checkpoint_setting
 _FIX = "Copy it again from the run's folder."
 # A line with which a configuration can begin: a key, a directive or a mapping in braces.
 _FIRST_LINE = re.compile(r"""\s*(["']?[a-z_]+["']?:(\s|$)|%[A-Z]|\{)""")
+_TEXT_TAG = "tag:yaml.org,2002:str"
+_SCALAR_TAGS = {_TEXT_TAG, *(f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float"))}
+# Configurations share their keys and most of their values, so the tag of a short text is worked out once.
+_tag_of_short = lru_cache(maxsize=2048)(yaml.resolver.Resolver().resolve)
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,17 @@ class Configuration:
 
 class _PlainLoader(yaml_size.Loader):  # type: ignore[misc,valid-type]
     """Reads the Python tags that ML-Agents 0.25 writes as plain data, and builds no object from them."""
+
+    def resolve(self, kind: type[yaml.Node], value: str | None, implicit: object) -> object:
+        """Find the tag of a node that has none written."""
+        is_short = value is None or len(value) < limits.NAME_LENGTH
+        return _tag_of_short(kind, value, implicit) if is_short else super().resolve(kind, value, implicit)
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> object:
+        """Construct a node's value. A scalar is spared the bookkeeping of nodes that may hold themselves."""
+        if node.tag in _SCALAR_TAGS and isinstance(node, yaml.ScalarNode):
+            return node.value if node.tag == _TEXT_TAG else self.yaml_constructors[node.tag](self, node)
+        return super().construct_object(node, deep)
 
     def plain(self, _suffix: str, node: yaml.Node) -> object:
         """Construct a Python-tagged mapping as a dict, and any other tagged node as None."""

@@ -8,6 +8,7 @@ import struct
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,21 +19,19 @@ from hubruns.core.errors import BadFileError, OverLimitError
 from hubruns.core.protobuf import message_class
 from hubruns.core.run import GROUP_REWARD, LATEST_TIME, REWARD
 from hubruns.core.wording import counted
-from hubruns.parse.tensorboard.records import Position, read_records
+from hubruns.parse.tensorboard.records import read_records
 from hubruns.parse.tensorboard.series import LaunchLog, TagSeries
 
 _HISTOGRAMS = {f"{tag}_hist".encode(): tag for tag in (REWARD, GROUP_REWARD)}
-# The fast path of `_Decoder.decode` takes tags and events up to these lengths in bytes.
+# The fast path of `_Decoder.decode` takes tags up to this length in bytes.
 _LONGEST_SHORT_TAG = 100
-_LONGEST_SHORT_EVENT = 130
-# An event begins with the key of its time and the time's eight bytes. Its step follows.
-_TIME_KEY, _STEP_AT = 0x09, 9
+_TIME_KEY = 0x09
 # The key of the step, and a number below 2**63 in groups of seven bits, lowest first.
 _STEP_FIELD = re.compile(rb"\x10[\x80-\xff]{0,8}[\x00-\x7f]")
-_TIME, _VALUE = struct.Struct("<xd"), struct.Struct("<f")
 # Past this many, steps that go back are taken for disorder and sorted, not for further launches.
 _MOST_PARTS = 100
 _LAST_BYTES = 32
+_BUFFER_BYTES = 1 << 16
 
 
 @dataclass
@@ -53,7 +52,7 @@ class EventFile:
 
 
 class EventReader:
-    """Parses one event file as it grows, and reads each of its bytes once.
+    """Parses one event file as it grows, and decodes each of its records once.
 
     A bad event is skipped, and reading stops only where the framing is lost.
     """
@@ -62,20 +61,20 @@ class EventReader:
         self._start_again()
 
     def _start_again(self) -> None:
-        self._decoder, self._position = _Decoder(), Position()
+        self._decoder = _Decoder()
         self._fatal: BadFileError | None = None
         self._stamp = (0, 0, 0)
         self._read, self._last_bytes = 0, b""
 
     def read(self, path: Path) -> EventFile:
         """Parse what was added to the file, or all of it if it was replaced, and return the whole."""
-        with path.open("rb", buffering=0) as stream:
+        with path.open("rb", buffering=_BUFFER_BYTES) as stream:
             status = os.fstat(stream.fileno())
             stamp = (status.st_ino, status.st_size, status.st_mtime_ns)
             # A record ends with its checksum, so these bytes tell a file that grew from another file.
             stream.seek(self._read - len(self._last_bytes))
             continues = stream.read(len(self._last_bytes)) == self._last_bytes
-            grew = stamp[0] == self._stamp[0] and stamp[1] > self._read
+            grew = stamp[0] == self._stamp[0] and stamp[1] > self._stamp[1]
             if not continues or (stamp != self._stamp and (self._fatal or not grew)):
                 self._start_again()
                 stream.seek(0)
@@ -97,7 +96,7 @@ class EventReader:
                 for series in (*part.scalars.values(), *part.tallies.values()):
                     series.unshare()
             try:
-                decoder.decode(read_records(stream, self._position))
+                decoder.decode(read_records(stream))
             except BadFileError as error:
                 problem = error.with_traceback(None)
                 self._fatal = None if error.code == "truncated-events" else problem
@@ -131,31 +130,27 @@ class _Decoder:
         Most records are one scalar with the tag of an earlier one. Their bytes differ from known ones
         only in a time, a step and a float, so they are read without protobuf, which is slower.
         """
-        by_summary, read_time, read_value = self._by_summary, _TIME.unpack_from, _VALUE.unpack_from
-        step, step_bytes, summary_at = 0, b"", 0
+        step, step_field = 0, b""
+        layouts: dict[int, struct.Struct] = {}
         for record in records:
-            if (
-                record
-                and len(record) <= _LONGEST_SHORT_EVENT
-                and (series := by_summary.get(record[summary_at:-4]))
-                and record[0] == _TIME_KEY
-                and 0 <= (time := read_time(record)[0]) < LATEST_TIME
-            ):
-                found = record[_STEP_AT:summary_at]
-                if found != step_bytes and (later := _step_in(found)) > step:
-                    self._step, step, step_bytes = later, later, found
-                if found == step_bytes:
-                    values, times = series.columns
-                    series.steps.append(step)
-                    values.append(read_value(record, -4)[0])
-                    times.append(time)
-                    self.last_write = time
-                    continue
+            if record and (layout := layouts.get(len(record))):
+                key, time, found, summary, value = layout.unpack(record)
+                series = self._by_summary.get(summary)
+                if series and key == _TIME_KEY and 0.0 <= time < LATEST_TIME:
+                    if found != step_field and (later := _step_in(found)) > step:
+                        self._step, step, step_field = later, later, found
+                    if found == step_field:
+                        values, times = series.columns
+                        series.steps.append(step)
+                        values.append(value)
+                        times.append(time)
+                        self.last_write = time
+                        continue
             self._decode_event(record)
-            if step != self._step or not step_bytes:
+            if step != self._step or not step_field:
                 step = self._step
-                step_bytes = Event(step=step).SerializeToString()
-                summary_at = _STEP_AT + len(step_bytes)
+                step_field = Event(step=step).SerializeToString()
+                layouts = _scalar_layouts(len(step_field))
 
     def _decode_event(self, record: bytes | None) -> None:
         """Decode a record with protobuf and add its values, or count it as skipped if it is damaged."""
@@ -171,7 +166,7 @@ class _Decoder:
             self.parts.append(LaunchLog(time))
         elif event.HasField("file_version"):
             self._move_to(0, time)  # Two files were joined.
-        for value in event.summary.value:
+        for value in event.summary.value[:]:  # A list is quicker to go through than protobuf's own.
             self._add_value(value, step, time)
 
     def _add_value(self, value: Any, step: int, time: float) -> None:
@@ -218,6 +213,17 @@ class _Decoder:
             self._by_summary.clear()
         self._step = step
         return self.parts[-1]
+
+
+@cache
+def _scalar_layouts(step_bytes: int) -> dict[int, struct.Struct]:
+    """Build the layouts, by their size, of an event with one scalar and a step field of this length.
+
+    The parts are the time's key, the time, the step field, what `_summary_before_value` gives, and the value.
+    """
+    longest = len(_summary_before_value(bytes(_LONGEST_SHORT_TAG)))
+    layouts = (struct.Struct(f"<Bd{step_bytes}s{length}sf") for length in range(longest + 1))
+    return {layout.size: layout for layout in layouts}
 
 
 def _step_in(field: bytes) -> int:

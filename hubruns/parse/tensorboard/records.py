@@ -3,9 +3,9 @@
 A record is a length and that length's checksum, then that many bytes and their checksum.
 """
 
+import os
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import BinaryIO
 
 from google_crc32c import value as crc32c
@@ -19,7 +19,6 @@ HEADER_BYTES = 12
 
 _HEADER = struct.Struct("<QI")
 _CHECKSUM = struct.Struct("<I")
-_CHUNK = 1 << 18
 _MASK_OFFSET = 0xA282EAD8
 
 
@@ -34,72 +33,52 @@ def framed(record: bytes) -> bytes:
     return header + record + _CHECKSUM.pack(_masked_checksum(record))
 
 
-@dataclass
-class Position:
-    """How far a file has been read: the byte `offset` of its next record, and what was read of that."""
-
-    offset: int = 0
-    pending: bytes = b""
-
-
-def read_records(stream: BinaryIO, position: Position | None = None) -> Iterator[bytes | None]:
-    """Yield the data of each record, or None for a record whose data fails its checksum.
+def read_records(stream: BinaryIO) -> Iterator[bytes | None]:
+    """Yield the data of each record in a buffered stream, or None for a record that fails its checksum.
 
     Raises `BadFileError` where the next record cannot be found, because the file is truncated or a length is
-    damaged. To go on when the file has grown, pass the same `position` and the bytes that follow.
+    damaged. The stream is left at the start of a truncated record, to go on there when the file has grown.
     """
-    position = position or Position()
-    buffer, at, passed = position.pending, 0, position.offset
-    lengths: dict[bytes, int] = {}  # Most headers recur, and need checking only once.
-    read_checksum = _CHECKSUM.unpack_from
-    needed = HEADER_BYTES
-    while more := stream.read(max(_CHUNK, needed)):
-        buffer, passed, at = buffer[at:] + more, passed + at, 0
-        filled = len(buffer)
-        while (start := at + HEADER_BYTES) <= filled:
-            header = buffer[at:start]
-            length = lengths.get(header)
-            if length is None:
-                length = lengths[header] = _length(header, passed + at, buffer)
-            end = start + length
-            if end + 4 > filled:
-                needed = end + 4 - filled
-                break
-            record = buffer[start:end]
-            crc = crc32c(record)  # This is `_masked_checksum` again, since a call for each record is slow.
-            masked = ((crc >> 15 | crc << 17) + _MASK_OFFSET) & 0xFFFFFFFF
-            yield record if masked == read_checksum(buffer, end)[0] else None
-            at = end + 4
-    position.offset, position.pending = passed + at, buffer[at:]
-    if not passed + at and not buffer.strip():
+    layouts: dict[bytes, struct.Struct] = {}  # Most headers recur, and need checking only once.
+    while header := stream.read(HEADER_BYTES):
+        layout = layouts.get(header) or layouts.setdefault(header, _layout(header, stream))
+        body = stream.read(layout.size)
+        try:
+            record, checksum = layout.unpack(body)
+        except struct.error:
+            raise _truncated(stream.seek(-len(header + body), os.SEEK_CUR)) from None
+        crc = crc32c(record)  # This is `_masked_checksum` again, since a call for each record is slow.
+        yield record if ((crc >> 15 | crc << 17) + _MASK_OFFSET) & 0xFFFFFFFF == checksum else None
+    if not stream.tell():
         text.reject_placeholder("")
-    if at < len(buffer):
+
+
+def _layout(header: bytes, stream: BinaryIO) -> struct.Struct:
+    """Verify the header that was just read, and return the layout of its record's data and checksum."""
+    if is_event_file(header):
+        length = _HEADER.unpack(header)[0]
+        if length > limits.EVENT_RECORD_BYTES:
+            raise OverLimitError(f"has a record larger than the limit of {size(limits.EVENT_RECORD_BYTES)}.")
+        return struct.Struct(f"<{length}sI")
+    offset = stream.seek(-len(header), os.SEEK_CUR)
+    if len(header) < HEADER_BYTES and (offset or header.strip()):
+        raise _truncated(offset)
+    if offset:
         raise BadFileError(
-            f"is cut off after byte {passed + at:,}; the records before that are used.",
-            "If training is over, copy or upload the file again.",
-            "truncated-events",
+            f"fails its checksum at byte {offset:,}; the records before that are used.",
+            "Copy or upload the file again.",
+            "damaged-events",
         )
+    text.reject_placeholder(stream.read(1000).decode(errors="replace"))
+    raise BadFileError("is not a TensorBoard event file.", "Copy or upload it again, in binary mode.")
 
 
-def _length(header: bytes, offset: int, buffer: bytes) -> int:
-    """Verify a record's header and return the length in it. Raises `BadFileError`.
-
-    `offset` is the header's position in the file. If that is 0, `buffer` is used to say what the file is
-    instead.
-    """
-    if not is_event_file(header):
-        if offset:
-            raise BadFileError(
-                f"fails its checksum at byte {offset:,}; the records before that are used.",
-                "Copy or upload the file again.",
-                "damaged-events",
-            )
-        text.reject_placeholder(buffer[:1000].decode(errors="replace"))
-        raise BadFileError("is not a TensorBoard event file.", "Copy or upload it again, in binary mode.")
-    length: int = _HEADER.unpack(header)[0]
-    if length > limits.EVENT_RECORD_BYTES:
-        raise OverLimitError(f"has a record larger than the limit of {size(limits.EVENT_RECORD_BYTES)}.")
-    return length
+def _truncated(offset: int) -> BadFileError:
+    return BadFileError(
+        f"is cut off after byte {offset:,}; the records before that are used.",
+        "If training is over, copy or upload the file again.",
+        "truncated-events",
+    )
 
 
 def _masked_checksum(data: bytes) -> int:
