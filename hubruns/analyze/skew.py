@@ -6,6 +6,7 @@ nothing. The score always includes them, as TensorBoard's curve does. A flag say
 
 import math
 import statistics
+from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
 from hubruns.analyze import trend
@@ -36,27 +37,18 @@ class Skew(NamedTuple):
 
 def skew(run: Run, behavior: Behavior, tag: str | None = None) -> Skew | None:
     """Find what skews the behavior's score or, given a `tag`, the late mean of that curve."""
-    score, learned = behavior.score, learned_until(behavior)
-    if tag is None and score and score.source != "checkpoints":
-        if (score.source == "timers" or learned is None) and launched_with(run, "inference"):
-            return _against_checkpoints("inference-score", behavior, score)
-        if score.source == "timers":
-            gauge = reward_gauge(behavior, score.signal)
-            only_first = gauge and gauge.count == 1 and launched_with(run, "resume")
-            return _against_checkpoints("resume-dip", behavior, score) if only_first else None
-    if len(behavior.launches) < 2 or (tag is None and (score is None or score.source != "events")):
+    if tag:
+        return _in_curve(behavior, tag)
+    score = behavior.score
+    if score is None or score.source == "checkpoints":
         return None
-    points = windows(behavior, tag or reward_tag(behavior))
-    firsts = trend.first_windows_after_resumes(behavior, points)
-    steady = points.without(firsts)
-    trained = steady.between(0, math.inf if learned is None else learned)
-    if not trained:
-        return None
-    late = last_windows(points)
-    outliers = [points[at] for at in firsts if at >= len(points) - len(late)]
-    if len(trained) < len(steady) and (found := _by_inference(pool(late), trained, steady[len(trained) :])):
-        return found
-    return _by_resumes(late, steady, outliers) if outliers else None
+    if (score.source == "timers" or learned_until(behavior) is None) and launched_with(run, "inference"):
+        return _against_checkpoints("inference-score", behavior, score)
+    if score.source == "events":
+        return _in_curve(behavior, reward_tag(behavior))
+    gauge = reward_gauge(behavior, score.signal)
+    only_first = gauge and gauge.count == 1 and launched_with(run, "resume")
+    return _against_checkpoints("resume-dip", behavior, score) if only_first else None
 
 
 def learned_until(behavior: Behavior) -> int | None:
@@ -64,26 +56,52 @@ def learned_until(behavior: Behavior) -> int | None:
     return max((each.kept[1] for each in behavior.launches if each.kept and each.learned), default=None)
 
 
-def _by_resumes(late: Windows, steady: Windows, firsts: list[Window]) -> Skew | None:
-    """Check the `firsts` among the scored windows, `late`, against the `steady` ones beside them."""
+def _in_curve(behavior: Behavior, tag: str) -> Skew | None:
+    """Check the scored windows of a curve against those of training that went on undisturbed."""
+    if len(behavior.launches) < 2:
+        return None
+    points = windows(behavior, tag)
+    late = last_windows(points)
+    firsts, unlearned = trend.first_windows_after_resumes(behavior, points), _unlearned(behavior, points)
+    scored = range(len(points) - len(late), len(points))
+    outliers = [points[at] for at in scored if at in firsts]
+    played = [points[at] for at in scored if at in unlearned and at not in firsts]
+    if not (outliers or played) or not (steady := points.without(firsts | unlearned)):
+        return None
+    if played and (found := _by_inference(pool(late), played, steady)):
+        return found
+    others = points.without(firsts).between(late.steps[0], math.inf)
     # If every scored window is a launch's first, those before them stand in.
-    without = pool(steady.between(late.steps[0], math.inf) or last_windows(steady))
+    return _by_resumes(pool(late), outliers, pool(others or last_windows(steady)), steady)
+
+
+def _unlearned(behavior: Behavior, points: Windows) -> set[int]:
+    """Return the positions of the windows of launches that learned nothing, if any other launch did."""
+    idle = [each.kept for each in behavior.launches if each.kept and not each.learned]
+    ranges = (
+        range(bisect_left(points.steps, first), bisect_right(points.steps, last)) for first, last in idle
+    )
+    return set().union(*ranges) if learned_until(behavior) else set()
+
+
+def _by_inference(score: Score, played: list[Window], steady: Windows) -> Skew | None:
+    """Check the scored windows in which nothing was learned against the last `steady` ones."""
+    trained = last_windows(steady)
+    without = pool(trained)
+    error = _noise(steady) * math.sqrt(1 / len(trained) + 1 / len(played))
+    stands_out = abs(pool(played).mean - without.mean) > OUTLYING_NOISES * error
+    return Skew("inference-score", without.mean) if stands_out and _moved(score, without) else None
+
+
+def _by_resumes(score: Score, firsts: list[Window], without: Score, steady: Windows) -> Skew | None:
+    """Check the scored windows that are a launch's first against the score `without` them."""
+    if not firsts or not _moved(score, without):
+        return None
     outlier = max(firsts, key=lambda window: abs(window.value - without.mean))
     stands_out = abs(outlier.value - without.mean) > OUTLYING_NOISES * _noise(steady)
     # Short episodes are many, so a window that is not far off may still outweigh the others.
-    score = pool(late)
     outweighs = without.high is not None and abs(score.mean - without.mean) > without.high - without.mean
-    matters = (stands_out or outweighs) and _moved(score, without)
-    return Skew("resume-dip", without.mean, outlier) if matters else None
-
-
-def _by_inference(score: Score, trained: Windows, later: Windows) -> Skew | None:
-    """Check the `later` windows, in which nothing was learned, against the last of the `trained` ones."""
-    last = last_windows(trained)
-    without, played = pool(last), later.between(score.from_step or 0, math.inf) or later
-    error = _noise(trained) * math.sqrt(1 / len(last) + 1 / len(played))
-    stands_out = abs(pool(played).mean - without.mean) > OUTLYING_NOISES * error
-    return Skew("inference-score", without.mean) if stands_out and _moved(score, without) else None
+    return Skew("resume-dip", without.mean, outlier) if stands_out or outweighs else None
 
 
 def _against_checkpoints(code: str, behavior: Behavior, score: Score) -> Skew | None:

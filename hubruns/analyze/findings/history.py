@@ -209,7 +209,7 @@ def _skewed(run: Run, behavior: Behavior) -> Iterator[Finding]:
         yield finding(
             "inference-score",
             f"With the launch that learned nothing, the score is {number(behavior.score.mean)}. "
-            f"Before it, it was {steady}.",
+            f"Without it, it is {steady}.",
             "Evaluate the policy, or train for a fifth more steps. Run --inference on a copy of the folder.",
         )
     elif outlier := found.outlier:
