@@ -98,7 +98,8 @@ class Advice:
 def advise(*sources: Source, **options: Unpack[AdviseOptions]) -> Advice:
     """Diagnose runs, rank them among others of their environment, and say which settings to try.
 
-    The other runs are those of `against`, or else the Hub's, or else those beside a local run.
+    The other runs are those of `against`, or else the Hub's, or else those beside a local run. The Hub is
+    asked only if `env`, the run's own tag there or its logs say which game it is.
 
     Args:
         sources: The runs to advise, as for `load`. `author`, `tag` and `from_file` select such runs too.
@@ -126,7 +127,7 @@ def advise(*sources: Source, **options: Unpack[AdviseOptions]) -> Advice:
         _writable(write)
 
     community = replace(selection, sources=community_sources, authors=(), tags=(), from_file=None, columns=())
-    advice = sorted(advise_runs(runs, selection, community, problems), key=lambda each: each.name)
+    advice = sorted(advise_runs(selected, selection, community, problems), key=lambda each: each.name)
     if not advice:
         problems.raise_errors()
         first = next(iter(problems.unranked_by_name()), None)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from hubruns.advice.model import Departure, Leaders, RunAdvice
+from hubruns.advice.model import Departure, Leaders, RunAdvice, SameGame
 from hubruns.advice.peers import Profile, one_per_author, step_most_reached
 from hubruns.advice.remedies import remedies, repeats_failure
 from hubruns.advice.suggestions import possible_changes, select_suggestions
@@ -30,7 +30,7 @@ from hubruns.core.board import Board, Entry, Row, Rules, Summary, Unranked, View
 from hubruns.core.run import Behavior, Finding, Run
 from hubruns.report.verdict import headline
 from hubruns.sources.problems import Problems
-from hubruns.sources.selected import read_run
+from hubruns.sources.selected import SelectedRun, read_run
 from hubruns.sources.selection import Selection
 from hubruns.sources.store.index import commit_key
 from hubruns.sources.store.packing import unpack_run
@@ -45,33 +45,55 @@ _NOTES = ("still-improving", "better-checkpoint")
 
 
 def advise_runs(
-    runs: Sequence[Run], asked: Selection, community: Selection, problems: Problems
+    selected: Sequence[SelectedRun[Run]], asked: Selection, community: Selection, problems: Problems
 ) -> Iterator[RunAdvice]:
-    """Yield advice for each behavior of `runs`, by comparing it with other runs of its environment.
+    """Yield advice for each behavior of some runs, by comparing it with other runs of its environment.
 
     Args:
-        runs: The runs to advise.
+        selected: The runs to advise.
         asked: The user's selection, whose `envs` limit the behaviors that are advised.
         community: Selects the runs to compare with. Its `envs` are set here, one at a time.
         problems: Receives the runs that get no advice, and errors in reading a community.
     """
+    runs = [each.content for each in selected]
+    tags = {each.content.name: each.commit.record.tags for each in selected if each.commit}
     for run in runs:
         if not run.behaviors:
-            reason, fix = "It has trained no behavior.", "`hubruns show` says why."
-            problems.unranked.append(Unranked(run.name, None, "no-score", reason, fix))
+            why, fix = "It has trained no behavior.", "`hubruns show` says why."
+            problems.unranked.append(Unranked(run.name, None, "no-score", why, fix))
     for env, members in by_behavior(runs).items():
         if not asked.wants(env):
             continue
-        with ExitStack() as opened:
-            others = _find_community(opened, replace(community, envs=(spelled(env),)), env, members, problems)
-            if others is None:
-                continue
-            for member in members:
-                outcome = others.advise(member.run, member.behavior)
-                if isinstance(outcome, Unranked):
-                    problems.unranked.append(outcome)
+        selection = replace(community, envs=(spelled(env),))
+        by_reason: dict[SameGame | None, list[Member]] = {}
+        for member in members:
+            reason = None if community.sources else _same_game(member, tags.get(member.run.name, ()), asked)
+            by_reason.setdefault(reason, []).append(member)
+        for reason, own in by_reason.items():
+            with ExitStack() as opened:
+                if selection.sources or reason:
+                    others = _find_community(opened, selection, env, own, problems)
                 else:
-                    yield outcome
+                    others = _runs_beside(opened, selection, env, own)
+                if others is None:
+                    continue
+                for member in own:
+                    outcome = others.advise(member.run, member.behavior)
+                    if isinstance(outcome, Unranked):
+                        problems.unranked.append(outcome)
+                    else:
+                        yield replace(outcome, same_game=reason)
+
+
+def _same_game(member: Member, tags: Iterable[str], asked: Selection) -> SameGame | None:
+    """Find a reason to take the Hub's runs of a behavior's name for runs of its game. The name is none."""
+    behavior = member.behavior
+    if asked.envs:
+        return "env"
+    if environments.is_recognised(behavior):
+        return "logs"
+    is_tagged = behavior.name.casefold() in map(str.casefold, environments.tagged(tags))
+    return "tag" if is_tagged and not environments.is_misnamed(behavior) else None
 
 
 def _find_community(
@@ -91,14 +113,16 @@ def _find_community(
         return None if failed.errors and not found.entries else found
     if failed.complete and selection.offline:
         selection.notice(f"The Hub was not asked, and the store has no other run of {env}.")
-    elif not failed.complete and spelled(env) in environments.KNOWN:
-        problems.add_outage(failed.errors[0])
     elif not failed.complete:
-        selection.notice(f"The Hub could not be asked for runs of {env}. {failed.errors[0].cause}")
-    # Without sources, a selection would search the Hub again.
-    if not (folders := _folders_beside([member.run for member in members])):
-        return found
-    beside = opened.enter_context(Workspace(replace(selection, sources=folders)))
+        problems.add_outage(failed.errors[0])
+    return _runs_beside(opened, selection, env, members)
+
+
+def _runs_beside(opened: ExitStack, selection: Selection, env: str, members: Sequence[Member]) -> _Community:
+    """Read the runs beside the advised ones."""
+    runs = tuple(member.run for member in members)
+    # Without sources, a selection would search the Hub.
+    beside = opened.enter_context(Workspace(replace(selection, sources=_folders_beside(runs) or runs[:1])))
     nearby = _Community(beside, env, "beside")
     for message in beside.problems.messages if nearby.entries else ():
         selection.notice(message)
@@ -261,6 +285,7 @@ def _advise_behavior(
         remedies=tuple(each for each in remedies(behavior, trend, findings) if each.setting not in tested),
         community=community.source,
         unit=community.unit,
+        provisional_cause=metric.provisional_cause(own) if own.provisional else None,
     )
 
 

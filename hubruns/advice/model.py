@@ -3,7 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from hubruns.analyze.metric import Cause
 from hubruns.core.run import EarlierPolicy, Finding, PlayedScore
+
+# Why the Hub's runs of a behavior's name are taken for its game: the user's --env, its repo's tag, its logs.
+SameGame = Literal["env", "tag", "logs"]
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,7 @@ class RunAdvice:
         findings: Its warnings and errors, and the note that it is still improving.
         community: Where the other runs are from: the "hub", the sources "given", or the folders "beside" it.
         unit: What has one run each in the comparison, and what `authors` counts.
+        same_game: The reason for asking the Hub, or None if it was not asked.
     """
 
     name: str
@@ -120,3 +125,5 @@ class RunAdvice:
     remedies: tuple[Remedy, ...] = ()
     community: Literal["hub", "given", "beside"] = field(default="hub", repr=False)
     unit: Literal["author", "folder", "run"] = field(default="author", repr=False)
+    same_game: SameGame | None = field(default=None, repr=False)
+    provisional_cause: Cause | None = field(default=None, repr=False)

@@ -1,19 +1,25 @@
 """A run's advice as text and tables, for the terminal and notebooks."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 
 from hubruns.advice.community import LONGER
 from hubruns.advice.model import Leaders, RunAdvice, Suggestion
 from hubruns.advice.suggestions import MIN_AUTHORS
 from hubruns.analyze import environments, settings
-from hubruns.analyze.metric import MIN_EPISODES, metric_named
-from hubruns.core.codes import FLAGS, makes_provisional
+from hubruns.analyze.metric import metric_named
+from hubruns.core.codes import FLAGS
 from hubruns.core.run import DEFAULT_ELO, Behavior
 from hubruns.core.wording import counted, listed, number, short_steps
 from hubruns.report.blocks import Block, Heading, Table
 from hubruns.report.phrases import policy_rows
 
 _AMONG = {"hub": " on the Hub", "beside": " among the runs beside it", "given": ""}
+_SAME_GAME = {
+    "env": "as --env says",
+    "tag": "as its repo's tag says",
+    "logs": "which its logs fit",
+}
 _ASSOCIATIONS = (
     "These are associations between other runs, not experiments: where a setting was changed, other things "
     "may have been too. Gains need not add up, and the best of many tries tends to be overstated. Check a "
@@ -64,15 +70,20 @@ def _overview_rows(advice: RunAdvice) -> Iterator[tuple[str, str]]:
         )
     yield metric.title, score
     yield from policy_rows(advice.earlier_policy, advice.played)
+    told: set[str | None] = {finding.code for finding in advice.findings}
     if advice.rank is None:
         yield "Rank", f"None: no other run of {advice.behavior} was found. --against names some."
     else:
-        among = _AMONG[advice.community]
-        provisional = f", provisionally. {_why_provisional(advice)}" if advice.provisional else ""
-        yield "Rank", f"{advice.rank:,} of {advice.of:,}{among}{provisional}"
-    told = {finding.code for finding in advice.findings}
-    if advice.rank is not None and metric.is_reward:
-        told |= set(_provisional_flags(advice)[:1])
+        rank = f"{advice.rank:,} of {advice.of:,}{_AMONG[advice.community]}"
+        if cause := advice.provisional_cause:
+            rank += f", provisionally. {cause.reason}"
+            told.add(cause.flag)
+        yield "Rank", rank
+    if advice.community == "hub" and advice.same_game:
+        yield "Game", f"Taken for the Hub's {advice.behavior}, {_SAME_GAME[advice.same_game]}"
+    elif advice.community == "beside" and not advice.same_game:
+        unused = f"The Hub's runs of {advice.behavior} may be of other games, so they are not used."
+        yield "Game", f"{unused} If yours is the same, give --env {shlex.quote(advice.behavior)}."
     yield from (("Note", FLAGS[flag]) for flag in advice.flags if flag not in told)
     if advice.target is not None and metric.is_reward:
         yield "Target", _target(advice, advice.target)
@@ -104,21 +115,6 @@ def _target(advice: RunAdvice, target: float) -> str:
     if advice.meets_target:
         return f"{target:g}{condition}, which its training score meets"
     return f"{target:g}{condition}, and its training score is {number(target - advice.value)} short"
-
-
-def _provisional_flags(advice: RunAdvice) -> list[str]:
-    """List the run's flags that make its rank provisional."""
-    return [flag for flag in advice.flags if makes_provisional([flag], advice.metric)]
-
-
-def _why_provisional(advice: RunAdvice) -> str:
-    """Explain in a sentence why the run's rank is provisional."""
-    metric = metric_named(advice.metric)
-    if not metric.is_reward:
-        return metric.provisional_rule
-    if causes := _provisional_flags(advice):
-        return FLAGS[causes[0]]
-    return f"The score comes from checkpoints or from under {MIN_EPISODES} episodes."
 
 
 def _after(steps: int | None) -> str:

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import hubruns
-from tests.logs import SHARED, needs_shared, run_files, save
+from tests.logs import SHARED, STATUS, needs_shared, run_files, save, status_file
 from tests.sweeps import save_run
 
 RISE = [1 + 8 * min(1, i / 15) for i in range(30)]
@@ -80,20 +80,66 @@ def results(tmp_path):
     return tmp_path / "results"
 
 
-@pytest.mark.parametrize("hub_is", ["empty", "offline", "down", "holding its upload"])
+@pytest.mark.parametrize("hub_is", ["empty", "offline", "holding its upload"])
 def test_an_own_game_is_advised_from_the_runs_beside_it(hub, cli, results, hub_is):
-    if hub_is == "down":
-        hub.fail(".", 503)
     if hub_is == "holding its upload":
         hub.add("me/toy", run_files([value + 1 for value in RISE], seed=1))
-    arguments = ("advise", results / "second", *(["--offline"] if hub_is == "offline" else []))
+    arguments = (
+        "advise",
+        results / "second",
+        "--env",
+        "Toy",
+        *(["--offline"] if hub_is == "offline" else []),
+    )
     data = cli(*arguments, "--format", "json").data
     (advice,) = data["advice"]
     assert (advice["rank"], advice["of"], advice["community"], data["complete"]) == (2, 3, "beside", True)
     assert advice["leaders"]["names"] == ["third"] and advice["leaders"]["gap"] == pytest.approx(1)
     said = cli(*arguments).said
     assert "2 of 3 among the runs beside it" in said and "author" not in said and "spelling" not in said
-    assert ("The Hub could not be asked" in said) == (hub_is == "down")
+
+
+@pytest.mark.parametrize(
+    ("behavior", "reward", "build", "env", "same_game"),
+    [
+        ("My Behavior", 5, None, None, None),
+        ("Toy", 5, None, None, None),
+        ("Walker", 5, None, None, None),
+        ("Sorter", 5, None, None, None),
+        ("Huggy", 5, "HuggyOnIce.exe", None, None),
+        ("Huggy", 5, "Huggy.exe", None, "logs"),
+        ("Walker", 2000, None, None, "logs"),
+        ("Walker", 5, None, "Walker", "env"),
+    ],
+)
+def test_the_hub_is_used_only_for_a_reason(hub, cli, tmp_path, behavior, reward, build, env, same_game):
+    for i in range(4):
+        hub.add(f"stranger{i}/run", run_files(3000 + i, behavior, seed=i), env=behavior)
+    top = {"env_settings": {"env_path": build}}
+    mine = save_run(tmp_path / "results/mine", [reward] * 10, behavior=behavior, top=top)
+    save_run(tmp_path / "results/earlier", [reward - 1] * 10, behavior=behavior, top=top)
+    (advice,) = hubruns.advise(mine, env=env).advice
+    expected = ("hub", 5, 5) if same_game else ("beside", 1, 2)
+    assert (advice.community, advice.rank, advice.of, advice.same_game) == (*expected, same_game)
+    assert bool(hub.requests()) == bool(same_game)
+    said = cli("advise", mine, *(["--env", env] if env else [])).said
+    assert (f"Taken for the Hub's {behavior}" if same_game else "may be of other games") in said
+
+
+@pytest.mark.parametrize(
+    ("behavior", "tag", "rank"),
+    [("Toy", "Toy", 2), ("Toy", None, None), ("My Behavior", "My Behavior", None)],
+)
+def test_a_hub_run_is_ranked_there_if_its_tag_names_a_game(hub, behavior, tag, rank):
+    hub.add("stranger/run", run_files(9, behavior, seed=1), env=behavior)
+    hub.add("me/run", run_files(5, behavior), env=tag)
+    assert hubruns.advise("me/run").advice[0].rank == rank
+
+
+def test_a_provisional_rank_has_the_cause_that_holds_for_it(cli, tmp_path):
+    mine = save(tmp_path / "mine", {STATUS: status_file(checkpoints=[(10, 1.0), (20, 2.0)])})
+    trained(tmp_path / "other", RISE)
+    assert "provisionally. Its score comes from checkpoints alone." in cli("advise", mine).said
 
 
 def test_an_outage_is_still_an_error_for_a_game_that_the_hub_has(hub, cli, tmp_path):
