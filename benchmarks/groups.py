@@ -1,13 +1,17 @@
 """How often `compare`'s intervals hold and its verdicts are right.
 
-Give the trials for each cell as an argument, and then any of the parts: groups, sweeps, stopping.
+Give the trials for each cell as an argument, and then any of the parts: groups, sweeps, stopping, ratings.
 """
 
 import itertools
 import sys
+import tempfile
+from functools import partial
+from pathlib import Path
 
 from benchmarks import size
 from tests.groups import SCORES, SHAPES, coverage, grid, search, sweep_rates, verdict_rate
+from tests.rated_sweeps import PAIRINGS, verdict_rates
 from tests.stopping import HABITS, Seeds, after_a_collapse, at_random, winner_rates
 
 SEEDS = (3, 5, 10)
@@ -89,9 +93,21 @@ def stopping(trials, seeds):
             row(title, rates(0, pair, must_lose=True))
 
 
+def ratings(trials, seeds):
+    print("Ratings of a 2 x 3 grid with 3 seeds. Without an effect, a verdict as a sweep and as two groups;")
+    print("with a gain of 150 points, the sweep finds it, and its interval holds it")
+    with tempfile.TemporaryDirectory() as folder:
+        for title, pairing in PAIRINGS.items():
+            rates = partial(
+                verdict_rates, Path(folder), pairing, trials // 5 or 1, store=Path(folder, "store")
+            )
+            false = rates(next(seeds))[0], rates(next(seeds), group_by="learning_rate")[0]
+            row(title, (*false, *rates(next(seeds), gain=150)))
+
+
 def main() -> None:
     trials = size(2_000, 1)
-    for start, part in enumerate((groups, sweeps, stopping), 1):
+    for start, part in enumerate((groups, sweeps, stopping, ratings), 1):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             # Every cell has a seed of its own, and none is a seed of the tests.
             part(trials, itertools.count(1000 * start))

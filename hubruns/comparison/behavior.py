@@ -3,16 +3,15 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from statistics import NormalDist
 
 from hubruns.analyze import environments, settings
 from hubruns.analyze.fingerprints import identify
 from hubruns.analyze.lessons import last_lessons, lesson_curves
 from hubruns.analyze.metric import REWARD, TRAINING_ELO, Metric, default_metric, metric_named, standard_elo
+from hubruns.analyze.skew import skew
 from hubruns.analyze.timeline import effort
 from hubruns.comparison import verdicts
 from hubruns.comparison.common_step import common_step
-from hubruns.comparison.estimates import ERROR_RATE
 from hubruns.comparison.fairness import FLAGGED_FINDINGS, LESSON_DIFFERS, warnings
 from hubruns.comparison.grouping import RunGroup, find_group
 from hubruns.comparison.measure import (
@@ -34,8 +33,10 @@ from hubruns.comparison.model import (
     Member,
 )
 from hubruns.comparison.verdicts import Sample, Stray
+from hubruns.core.codes import look_up
 from hubruns.core.errors import Message, UsageError
 from hubruns.core.redaction import masked_settings
+from hubruns.core.run import Behavior
 
 _LESSON, _LENGTH = "the lesson of ", "the length of training"
 
@@ -86,7 +87,7 @@ def compare_behavior(
             )
             found = replace(found, no_score_reason=reason, lost=False)
         spent = effort(run, behavior)
-        codes = {finding.code for finding in run.findings if finding.behavior in (None, behavior.name)}
+        is_late_mean = not played and terms.stat == "late" and metric.name != TRAINING_ELO.name
         own = masked_settings({k: v for k in differing if (v := member.settings.get(k)) is not None})
         runs.append(
             ComparedRun(
@@ -106,7 +107,7 @@ def compare_behavior(
                 to_step=found.to_step,
                 reached=found.reached,
                 lessons=_lessons(member, found),
-                flags=tuple(code for code in FLAGGED_FINDINGS if code in codes),
+                flags=_flags(member, found.behavior, metric if is_late_mean else None),
                 copy_of=originals.get(run.name),
                 lost=found.lost,
             )
@@ -214,6 +215,16 @@ def _originals(members: Sequence[Member]) -> dict[str, str]:
     return originals
 
 
+def _flags(member: Member, scored: Behavior, averaged: Metric | None) -> tuple[str, ...]:
+    """List what makes comparing a run unfair. Its score may be the late mean of an `averaged` curve."""
+    own = (each.code for each in member.run.findings if each.behavior in (None, scored.name))
+    # What skews the score at the run's end need not skew the one that is compared, and the other way round.
+    codes = {code for code in own if not look_up(code).skews_score}
+    if averaged and (skewed := skew(member.run, scored, None if averaged.is_reward else averaged.name)):
+        codes.add(skewed.code)
+    return tuple(code for code in FLAGGED_FINDINGS if code in codes)
+
+
 def _lessons(member: Member, found: Measurement) -> dict[str, int]:
     """Return the lesson of each curriculum when the score was taken, counted from 0 as the trainer does."""
     run, at_score = member.run, found.behavior
@@ -251,15 +262,14 @@ def _with_groups(
         key for key in settings.differing(list(map(settings.influential, own))) if key != settings.ENV_PATH
     ]
     samples = [_sample(group, runs, varied, compared.at_own_ends) for group in groups]
+    if played and played.noise:
+        samples = [replace(s, noise={name: played.noise[name] for name in s.values}) for s in samples]
     reference = None if baseline is None else samples[baseline]
     found, effects = verdicts.judge(
         [] if compared.played_itself else samples, reference, compared.fewer_is_better, strays
     )
     if played:
         effects = [replace(e, reason="unplayed") if e.reason == "ended-early" else e for e in effects]
-    if played and played.error:
-        counted = {sample.name: sample.values.keys() for sample in samples}
-        found = [_beyond(t, played.error(counted[t.group], counted[t.against]), len(found)) for t in found]
     differences = tuple(map(_as_a_whole, found))
     tests = {difference.group: difference for difference in differences}
     summaries = (
@@ -270,17 +280,6 @@ def _with_groups(
         for sample, group in zip(samples, groups, strict=True)
     )
     return replace(compared, groups=tuple(summaries), differences=differences, effects=tuple(effects))
-
-
-def _beyond(test: Difference, error: float, tests: int) -> Difference:
-    """Widen a test of ratings to the standard `error` that the matches leave.
-
-    Groups that seldom met are shifted against each other as a whole, which their runs' spread cannot show.
-    """
-    margin = NormalDist(0, error).inv_cdf(1 - ERROR_RATE / tests / 2)
-    p = max(test.p, min(1.0, 2 * tests * NormalDist(0, error).cdf(-abs(test.difference))))
-    low, high = min(test.low, test.difference - margin), max(test.high, test.difference + margin)
-    return replace(test, low=low, high=high, p=p, verdict=test.verdict if p < ERROR_RATE else "unclear")
 
 
 def _as_a_whole(test: Difference) -> Difference:

@@ -54,23 +54,37 @@ def improvement(ours: Sequence[float], theirs: Sequence[float]) -> float:
     return halves / (2 * len(ours) * len(theirs))
 
 
-def compare_means(ours: Sequence[float], theirs: Sequence[float], tests: float = 1) -> MeanTest:
+def unseen_variance(ours: Sequence[Sequence[float]], theirs: Sequence[Sequence[float]]) -> float:
+    """Return the variance that two groups' ratings add to their difference, beyond what their spread shows.
+
+    Groups that seldom met are shifted against each other as a whole. Each run has its row of `noise`, as in
+    `regress`.
+    """
+    sources = zip(zip(*ours, strict=True), zip(*theirs, strict=True), strict=True)
+    parts = ((mean(a) - mean(b)) ** 2 - variance(a) / len(a) - variance(b) / len(b) for a, b in sources)
+    return max(0.0, math.fsum(parts))
+
+
+def compare_means(
+    ours: Sequence[float], theirs: Sequence[float], tests: float = 1, unseen: float = 0
+) -> MeanTest:
     """Run Welch's t-test, with Bonferroni's correction for being one of `tests` tests.
 
     With a small group against a large one, Welch's test alone gives too many verdicts. So the more
     cautious of it and Student's pooled test decides. For groups of one size that is always Welch's.
+    `unseen` is a further variance of the difference.
     """
     n, m = len(ours), len(theirs)
     difference = mean(ours) - mean(theirs)
     own, other = variance(ours) / n, variance(theirs) / m
     rounding = _ROUNDING * max(abs(mean(ours)), abs(mean(theirs)))
-    if own + other == 0:
+    if own + other + unseen == 0:
         p = float(abs(difference) <= rounding)
         return MeanTest(difference, difference - rounding, difference + rounding, p)
-    weight = own / (own + other)
+    weight = own / (own + other) if own + other else 0.5
     welch = own + other, 1 / (weight**2 / (n - 1) + (1 - weight) ** 2 / (m - 1))
     pooled = (own * n * (n - 1) + other * m * (m - 1)) / (n + m - 2) * (1 / n + 1 / m), n + m - 2
-    errors = [(max(math.sqrt(square), rounding), freedom) for square, freedom in (welch, pooled)]
+    errors = [(max(math.sqrt(square + unseen), rounding), freedom) for square, freedom in (welch, pooled)]
     p = max(two_sided_p(difference / error, freedom) for error, freedom in errors)
     margin = max(critical_value(ERROR_RATE / tests, freedom) * error for error, freedom in errors)
     return MeanTest(difference, difference - margin, difference + margin, min(1.0, p * tests))

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from hubruns.analyze import score
@@ -51,7 +51,7 @@ class Played:
         policies: The hash of each run's policy, where that is known.
         rated: The names under which policies played their matches.
         against_itself: Whether each policy played both teams.
-        error: Gives the standard error that the matches leave in the difference of two sets of runs.
+        noise: For ratings, each run's row of a root of the covariance that the matches leave in them.
     """
 
     setup: str
@@ -59,7 +59,7 @@ class Played:
     policies: dict[str, str] = field(default_factory=dict)
     rated: Collection[str] = ()
     against_itself: bool = False
-    error: Callable[[Collection[str], Collection[str]], float] | None = None
+    noise: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -198,10 +198,10 @@ def methods(behavior: ComparedBehavior) -> Iterator[str]:
         method = "Welch's t-test" if are_even else "the more cautious of Welch's and Student's t-tests"
         correction = ", with Bonferroni's correction" if len(tests) > 1 or estimated else ""
         yield f"Differences, their 95% intervals and p are from {method}{correction}."
-        if behavior.scored_by.from_matches:
-            checks.append("a difference must exceed the uncertainty that the matches leave")
         if len(tests) > 1:
             checks.append("the groups must differ as a whole, by a permutation test")
+    if (estimated or tests) and behavior.scored_by.from_matches:
+        yield "Intervals and p also allow for what the matches leave uncertain in the ratings."
     if (estimated or tests) and any(not run.left_out for run in lost):
         yield "A run that ended early counts at its last score."
     if (estimated or tests) and lost:

@@ -1,10 +1,12 @@
 """Scoring runs by how their present policies played: in episodes, or in matches against each other."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
+
+import numpy as np
 
 from hubruns.analyze.board import by_env
 from hubruns.analyze.metric import RATING, REWARD, Metric, metric_named
@@ -27,7 +29,7 @@ from hubruns.results.episode_scores import CurrentPolicy, EpisodeIndex
 from hubruns.results.match_rows import name_key
 from hubruns.results.named_files import read_episodes, read_match_files
 from hubruns.results.ratings.merge import policy_label
-from hubruns.results.ratings.methods import difference_errors
+from hubruns.results.ratings.methods import rating_covariance
 from hubruns.sources.pipeline import policy_location
 from hubruns.sources.policy_files import PolicyLocation
 from hubruns.sources.runs import runs_and_policies
@@ -186,13 +188,13 @@ def _rated(
     scores = {name: score(players[name], behavior) for name, behavior in behaviors.items()}
     if all(each.value is None for each in scores.values()):
         return {game.casefold(): Played("", scores)}
-    of_players = difference_errors(league.matches)
-
-    def error(ours: Collection[str], theirs: Collection[str]) -> float:
-        return of_players(*({own_rows[players[name]].name for name in side} for side in (ours, theirs)))
-
+    ranked = [name for name, each in scores.items() if each.value is not None]
+    covariance = rating_covariance(league.matches, [own_rows[players[name]].name for name in ranked])
+    # Copies of one policy make it singular, so it has no Cholesky factor.
+    variances, directions = np.linalg.eigh(covariance)
+    noise = dict(zip(ranked, (directions * np.sqrt(np.maximum(variances, 0))).tolist(), strict=True))
     setup = f"The ratings come from the matches in {spec.matches.name}."
-    return {game.casefold(): Played(setup, scores, policies, own_rows.keys(), error=error)}
+    return {game.casefold(): Played(setup, scores, policies, own_rows.keys(), noise=noise)}
 
 
 def _unscored(behavior: Behavior, why: Unranked) -> Measurement:

@@ -34,7 +34,9 @@ class Contrasts(NamedTuple):
     freedom: int
 
 
-def regress(scores: Floats, columns: Floats, controls: Floats, contrasts: Floats) -> Contrasts:
+def regress(
+    scores: Floats, columns: Floats, controls: Floats, contrasts: Floats, noise: Floats | None = None
+) -> Contrasts:
     """Fit scores by least squares, and estimate combinations of the coefficients of `columns`.
 
     Args:
@@ -42,6 +44,7 @@ def regress(scores: Floats, columns: Floats, controls: Floats, contrasts: Floats
         columns: What is tested, with a row for each run.
         controls: What is allowed for, with a row for each run. A constant is added.
         contrasts: A row of weights on `columns` for each difference that is wanted.
+        noise: For ratings, a row for each run. The product of two rows is the covariance of their errors.
     """
     known = _basis(np.column_stack([np.ones(len(scores)), controls]))
     least_error = _ROUNDING * (float(np.abs(scores).max()) or 1)
@@ -58,7 +61,15 @@ def regress(scores: Floats, columns: Floats, controls: Floats, contrasts: Floats
     weights = contrasts @ right.T / sizes
     gains = weights @ explained
     variances = np.sum((outcomes - left @ explained) ** 2, axis=0) / max(freedom, 1)
-    errors = np.maximum(np.sqrt(np.outer(np.sum(weights**2, axis=1), variances)), [least_error, _ROUNDING])
+    squares = np.outer(np.sum(weights**2, axis=1), variances)
+    if noise is not None and noise.size:
+        # Errors that runs share shift a gain by more than their trace in the residuals suggests.
+        shared = left.T @ noise
+        seen = (np.sum(noise**2) - np.sum((known.T @ noise) ** 2) - np.sum(shared**2)) / max(freedom, 1)
+        squares[:, 0] += np.maximum(
+            np.sum((weights @ shared) ** 2, axis=1) - seen * np.sum(weights**2, axis=1), 0
+        )
+    errors = np.maximum(np.sqrt(squares), [least_error, _ROUNDING])
     unexplained = np.sum((contrasts - contrasts @ right.T @ right) ** 2, axis=1)
     errors[(unexplained > _COLLINEAR) | (freedom < 1)] = np.inf
     t, rank_t = (gains / errors).T

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from hubruns.analyze.student_t import critical_value, scheffe_critical_value, sc
 from hubruns.comparison.effects import Effect, Level
 from hubruns.comparison.estimates import ERROR_RATE, mean
 from hubruns.comparison.model import MIN_RUNS
-from hubruns.comparison.regression import Floats, regress
+from hubruns.comparison.regression import Contrasts, Floats, regress
 from hubruns.comparison.sweep_factors import Factor, factors_of
 
 # With fewer residual degrees of freedom, the noise is too poorly known for any test.
@@ -27,11 +28,15 @@ _NEAR_BEST = 0.05
 
 
 class Trial(NamedTuple):
-    """One run of a sweep. If it `ended_early`, its score is the last that it had."""
+    """One run of a sweep. If it `ended_early`, its score is the last that it had.
+
+    A rating has `noise`, as in `regress`.
+    """
 
     settings: Mapping[str, Any]
     score: float
     ended_early: bool = False
+    noise: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -123,6 +128,7 @@ def _fitted(trials: Sequence[Trial], lower_is_better: bool) -> "_Sweep":
                 trials[own[0]].settings,
                 mean([trials[i].score for i in own]),
                 any(trials[i].ended_early for i in own),
+                sweep.noise[own].mean(axis=0).tolist(),
             )
             for own in repeats
         ]
@@ -137,6 +143,8 @@ class _Sweep:
         self._sign = -1 if lower_is_better else 1
         self._scores = np.array([self._sign * trial.score for trial in trials])
         self._finished = np.array([not trial.ended_early for trial in trials])
+        sources = list(zip_longest(*(trial.noise for trial in trials), fillvalue=0.0))
+        self.noise = np.array(sources).reshape(-1, len(trials)).T
         self._factors = factors_of([trial.settings for trial in trials])
         freedom = len(trials) - 1 - sum(factor.line.shape[1] for factor in self._factors)
         self._tested = [
@@ -194,6 +202,10 @@ class _Sweep:
         others = [columns for key, columns in self._controls.items() if key != id(factor)]
         return np.column_stack([np.empty((len(self._scores), 0)), *others])
 
+    def _regress(self, factor: Factor, rows: Floats, contrasts: Floats) -> Contrasts:
+        """Estimate contrasts of a setting's `rows`, allowing for the other settings."""
+        return regress(self._scores, factor.columns(rows), self._others(factor), contrasts, self.noise)
+
     def _bends(self, factor: Factor) -> bool:
         """Tell whether a setting's curve clearly departs from a line."""
         if not factor.can_bend:
@@ -238,8 +250,7 @@ class _Sweep:
         plain 5% level. If that alone prevents a verdict, the test is not `confirmed`.
         """
         first, second = (np.array(points)[side] for side in np.triu_indices(len(points), 1))
-        columns, controls = factor.columns(rows), self._others(factor)
-        fit = regress(self._scores, columns, controls, rows[first] - rows[second])
+        fit = self._regress(factor, rows, rows[first] - rows[second])
         if fit.freedom < _LEAST_FREEDOM or np.isinf(fit.error).all():
             return None
         choice = _Choice(len(first), rows.shape[1], fit.freedom)
@@ -248,7 +259,7 @@ class _Sweep:
         clear = (fit.t > critical) & (fit.rank_t > choice.critical_value(_RANK_SLACK * rate))
         low, high = gain - critical * fit.error, gain + critical * fit.error
         best, worst = np.where(fit.gain > 0, (first, second), (second, first))
-        floor = self._finished_floor(columns, controls, rows[best], rows[worst])
+        floor = self._finished_floor(factor.columns(rows), self._others(factor), rows[best], rows[worst])
         kept = clear & (floor > 0)
         i = int(np.argmax(np.where(kept if kept.any() else np.isfinite(fit.error), gain, -1)))
         p = max(choice.p(float(fit.t[i])), choice.p(float(fit.rank_t[i])) / _RANK_SLACK)
@@ -280,9 +291,7 @@ class _Sweep:
     def _as_good(self, factor: Factor, rows: Floats, test: _Test) -> list[int]:
         """List the positions of the values that are not clearly worse than the best."""
         points = factor.points()
-        fit = regress(
-            self._scores, factor.columns(rows), self._others(factor), rows[test.best] - rows[points]
-        )
+        fit = self._regress(factor, rows, rows[test.best] - rows[points])
         critical = _Choice(math.comb(len(points), 2), rows.shape[1], fit.freedom).critical_value(ERROR_RATE)
         margin = np.maximum(critical * fit.error, _NEAR_BEST * test.gain)
         good = [point for point, near in zip(points, fit.gain <= margin, strict=True) if near]
@@ -291,7 +300,7 @@ class _Sweep:
     def _levels(self, factor: Factor, rows: Floats) -> tuple[Level, ...]:
         """Compute the fitted score at each of a setting's points."""
         points = factor.points()
-        fit = regress(self._scores, factor.columns(rows), self._others(factor), rows[points])
+        fit = self._regress(factor, rows, rows[points])
         squares, _ = self._residual(np.column_stack([factor.columns(rows), self._others(factor)]))
         errors = np.sqrt(fit.error**2 + squares / fit.freedom / len(self._scores))
         means = self._sign * (self._scores.mean() + fit.gain)

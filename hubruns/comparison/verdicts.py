@@ -26,7 +26,7 @@ class Sample:
     `values` has each run's score by name, and `conditions` all that may have influenced that score.
     The runs named in `ended_early` have the last score that they reached. `unscored` counts the
     group's lost runs that have no score at all. `settings` has each run's own by name, for a group whose
-    runs differ. A setting that is unknown has no key.
+    runs differ. A setting that is unknown has no key. Ratings have their `noise` by name, as in `regress`.
     """
 
     name: str
@@ -36,6 +36,7 @@ class Sample:
     ended_early: frozenset[str] = frozenset()
     unscored: int = 0
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    noise: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
 
 class Stray(NamedTuple):
@@ -69,6 +70,7 @@ def judge(
                 },
                 value,
                 name in sample.ended_early,
+                sample.noise.get(name, ()),
             )
             for sample, own in swept
             for name, value in sample.values.items()
@@ -158,7 +160,8 @@ def _compare(
 ) -> MeanTest:
     """Test two groups. A verdict must also hold had the runs that ended early gone against it."""
     own, other = list(ours.values.values()), list(theirs.values.values())
-    test = estimates.compare_means(own, other, tests)
+    unseen = estimates.unseen_variance(list(ours.noise.values()), list(theirs.noise.values()))
+    test = estimates.compare_means(own, other, tests, unseen)
     strays = [each for each in strays if each.name not in ours.values and each.name not in theirs.values]
     ours, theirs = _with_strays(ours, strays), _with_strays(theirs, strays)
     if test.p >= estimates.ERROR_RATE or not any(
@@ -174,6 +177,7 @@ def _compare(
         _had_all_finished(ours, sign, ahead, worst if ahead else best),
         _had_all_finished(theirs, sign, not ahead, best if ahead else worst),
         tests,
+        unseen,
     )
     if adverse.difference * test.difference <= 0:
         adverse = adverse._replace(p=1.0)

@@ -1,14 +1,17 @@
 """Comparing groups by how their policies played, in the stand-in build."""
 
 import csv
+import random
 import shutil
 import statistics
 
+import numpy as np
 import pytest
 from scipy import stats
 
 import hubruns
 from examples.standin import Walk, write_build, write_policy
+from tests import rated_sweeps
 from tests.logs import ROOT, run_files, save
 
 TOY = Walk("Toy")
@@ -113,6 +116,24 @@ def test_two_games_between_groups_are_no_verdict_however_alike_their_runs_are(tm
     ratings = [run.value for run in toy.runs]
     assert stats.ttest_ind(ratings[:4], ratings[4:]).pvalue < 0.001
     assert toy.differences[0].verdict == "unclear" and toy.differences[0].high > 0
+
+
+@pytest.mark.parametrize("pairing", ["A ladder by name", "Two leagues, 6 games between"])
+def test_a_sweep_allows_for_errors_that_the_ratings_share(tmp_path, pairing):
+    # The runs' spread alone gives verdicts in a quarter to a third of these leagues.
+    verdicts, held = rated_sweeps.verdict_rates(tmp_path, rated_sweeps.PAIRINGS[pairing], 25, seed=7)
+    assert verdicts <= 0.08 and held >= 0.92
+
+
+def test_a_round_robin_leaves_a_sweeps_effect_its_plain_interval(tmp_path):
+    toy = rated_sweeps.compared(tmp_path, rated_sweeps.round_robin, random.Random(0), gain=300)
+    by_name = {run.name: run.value for run in toy.runs}
+    cells = np.reshape([by_name[f"r{i}"] for i in range(18)], (2, 3, 3))
+    left = cells - cells.mean((1, 2), keepdims=True) - cells.mean((0, 2), keepdims=True) + cells.mean()
+    margin = stats.t.isf(0.05 / 2 / 2, 14) * np.sqrt(np.sum(left**2) / 14 * 2 / 9)
+    effect = toy.effects[0]
+    assert (effect.verdict, effect.gain) == ("matters", pytest.approx(cells[1].mean() - cells[0].mean()))
+    assert margin <= effect.high - effect.gain < 1.3 * margin
 
 
 def test_groups_that_never_met_are_not_compared(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 import hubruns
 from tests.logs import ROOT
-from tests.sweeps import save_run, save_seeds
+from tests.sweeps import save_run, save_seeds, windows
 
 SWEEP = ROOT / "examples/sweep"
 
@@ -141,3 +141,11 @@ def test_where_keeps_counting_a_lost_run_whose_value_is_unknown(tmp_path, is_swe
     assert any("x0, x1 and x2 ended early" in warning for warning in found.warnings) != stays
     assert [group.mean for group in found.groups][:: 1 + is_sweep] == pytest.approx([8.3, 7.0])
     assert len(found.runs) == 6 * (1 + is_sweep)
+
+
+@pytest.mark.parametrize(
+    ("options", "flags"), [({}, ("resume-dip",)), ({"at_step": 20_000}, ()), ({"stat": "whole"}, ())]
+)
+def test_a_resumes_dip_is_flagged_only_where_it_moves_the_compared_score(tmp_path, options, flags):
+    save_run(tmp_path / "resumed", [5, 5.1] * 15, windows([0, 5], after=30_000))
+    assert compared(tmp_path, **options).runs[0].flags == flags
