@@ -121,7 +121,7 @@ def test_the_hub_is_used_only_for_a_reason(hub, cli, tmp_path, behavior, reward,
     (advice,) = hubruns.advise(mine, env=env).advice
     expected = ("hub", 5, 5) if same_game else ("beside", 1, 2)
     assert (advice.community, advice.rank, advice.of, advice.same_game) == (*expected, same_game)
-    assert bool(hub.requests()) == bool(same_game)
+    assert bool(hub.log) == bool(same_game)
     said = cli("advise", mine, *(["--env", env] if env else [])).said
     assert (f"Taken for the Hub's {behavior}" if same_game else "may be of other games") in said
 
