@@ -53,6 +53,7 @@ def remove_private_repos(workspace: Workspace, spec: BoardSpec, inputs: BoardInp
         name_key(name) for path in results for name in read_local_names(path, workspace.selection.notice)
     }
     from_hub = {name for name in played if name_key(name) not in local}
+    from_hub |= visibility.taken_for_repos(set(ids.values()) - played)
     withheld = visibility.withheld(selected | addresses | from_hub, typed={*ids.values(), *played})
     if not withheld:
         return inputs

@@ -406,11 +406,17 @@ def _write_refusal(hub: Connection, repo: str, kind: RepoKind, error: HfHubHTTPE
 
 def _history_full(repo: str, kind: RepoKind, reason: str) -> RefusedError:
     """Return the error for a repo whose earlier commits have used up its size limit."""
-    squash = f"import huggingface_hub as h; h.super_squash_history('{repo}', repo_type='{kind}')"
     return RefusedError(
         f"Its history is full, since the files of all earlier commits count: {reason}.",
-        f'Run `python -c "{squash}"`, which keeps the current files and erases the earlier commits for good. '
-        "Then run again; the Hub may take 36 hours to free the room.",
+        f"{squash_advice(repo, kind)} Then run again; the Hub may take 36 hours to free the room.",
+    )
+
+
+def squash_advice(repo: str, kind: RepoKind) -> str:
+    """Word the command that erases a repo's history. hubruns never does that itself."""
+    squash = f"import huggingface_hub as h; h.super_squash_history('{repo}', repo_type='{kind}')"
+    return (
+        f'Run `python -c "{squash}"`, which keeps the current files and erases the earlier commits for good.'
     )
 
 

@@ -10,11 +10,9 @@ from numpy.typing import NDArray
 from hubruns.analyze import settings
 from hubruns.analyze.leaders import departures, leaders, usual_settings
 from hubruns.core.board import Board
+from hubruns.website.downsampling import MIN_RUNS_FOR_A_BAND, MIN_SHARE_FOR_A_BAND
 from hubruns.website.page_format import Named, Outline
 
-MIN_RUNS_FOR_A_BAND = 3
-# Past the step that only the longest few runs reach, their median would not be the community's.
-MIN_SHARE_FOR_A_BAND = 0.1
 _BAND_POINTS = 60
 
 Floats = NDArray[np.float64]

@@ -17,6 +17,9 @@ MAX_POINTS = 120
 BINS = 60
 # No line is drawn and no mean is taken across this many times a curve's usual distance between points.
 LONG_GAP = 8
+MIN_RUNS_FOR_A_BAND = 3
+# Past the step that only the longest few runs reach, their median would not be the community's.
+MIN_SHARE_FOR_A_BAND = 0.1
 _SAMPLE_POINTS = 40
 _SKETCH_POINTS = 20
 # Nothing larger fits a 32-bit float. NaN and infinity also fail a comparison with it.

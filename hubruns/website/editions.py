@@ -14,16 +14,78 @@ from typing import TypeVar
 import msgspec
 from msgspec import structs
 
+from hubruns.analyze.metric import EVALUATED_REWARD, metric_named
 from hubruns.analyze.movement import FormerIds, earlier_names, moved
-from hubruns.core.board import Board, EarlierBoard, EarlierRow, Standings
+from hubruns.core.board import Board, EarlierBoard, EarlierRow, Rules, Standings
 from hubruns.core.wording import iso_time
-from hubruns.report.escape import plain
+from hubruns.report.escape import plain, public_text
 from hubruns.sources.workspace import Workspace
-from hubruns.website.basis import Basis, basis_of
 from hubruns.website.page_format import Named
 
 MAX_EDITIONS = 60
 _Item = TypeVar("_Item")
+
+
+class Basis(Named):
+    """A board's environment, and the rules that decide its values rather than who is on it.
+
+    Ranks on different bases do not compare, so each basis has its own history.
+    """
+
+    env: str
+    metric: str
+    evaluated: bool = False
+    lower_is_better: bool = False
+    at_step: int | None = None
+    events: bool = True
+    start: float | None = None
+    k: float | None = None
+
+    @property
+    def key(self) -> str:
+        """A string that identifies the same board in different editions of a site."""
+        words = [
+            self.env.casefold(),
+            self.metric,
+            "evaluated" if self.evaluated else "",
+            "lower" if self.lower_is_better else "",
+            f"at {self.at_step}" if self.at_step else "",
+            "" if self.events else "without events",
+            "" if self.k is None else f"from {self.start:g} by {self.k:g}",
+        ]
+        return " ".join(filter(None, words))
+
+    @property
+    def source(self) -> str:
+        """The option that gives its values, or "" if they come from the logs."""
+        if self.evaluated:
+            return "--evaluations"
+        return "--matches" if metric_named(self.metric).from_matches else ""
+
+    def __str__(self) -> str:
+        """Name the metric and the options that choose it, for an error message."""
+        options = [
+            self.source,
+            "" if self.evaluated else f"--metric {self.metric}",
+            "--lower-is-better" if self.lower_is_better else "",
+            f"--at-step {self.at_step}" if self.at_step else "",
+            "" if self.events else "--no-events",
+            "" if self.k is None else f"--start {self.start:g} --k {self.k:g}",
+        ]
+        metric = EVALUATED_REWARD if self.evaluated else metric_named(self.metric)
+        return f"{metric.noun} (`{' '.join(filter(None, options))}`)"
+
+
+def basis_of(env: str, board: Board | EarlierBoard, rules: Rules) -> Basis:
+    """Return a board's basis, taking from `rules` only those that affect its values."""
+    env, metric = plain(env), public_text(board.metric)
+    if board.evaluated:
+        return Basis(env, metric, evaluated=True, lower_is_better=board.lower_is_better)
+    if metric_named(board.metric).from_matches:
+        return Basis(env, metric, start=rules.start, k=rules.k)
+    return Basis(
+        env, metric, lower_is_better=board.lower_is_better, at_step=rules.at_step, events=rules.events
+    )
 
 
 class BoardHistory(Named):
@@ -86,6 +148,10 @@ class History(Named):
             dated = len(board.ranks) == len(board.numbers) and set(board.numbers) <= set(known)
             if not (same_lengths and dated and 1 <= len(board.values) <= len(board.ranks)):
                 raise ValueError("The lists of a board's history do not agree in length.")
+
+    def names(self) -> set[str]:
+        """Collect the names on any of its boards."""
+        return {name for board in self.boards for name in board.names}
 
     def current_boards(self) -> list[BoardHistory]:
         """List the boards of the last edition."""
@@ -241,11 +307,10 @@ def next_history(workspace: Workspace, standings: Standings, earlier: History | 
     """
     history, visibility = add_edition(earlier, standings, workspace.former_names), workspace.visibility
     ranked = {plain(row.name) for board in standings.boards for row in (*board.rows, *board.below_top)}
-    names = {name for board in history.boards for name in board.names}
+    former = history.names() - ranked
     no_repos = {name.casefold() for name in history.no_repos} | visibility.typed
-    typed = {name for name in names - ranked if name.casefold() in no_repos}
-    withheld = visibility.withheld(names - ranked - typed, typed)
+    typed = {name for name in former if name.casefold() in no_repos}
+    withheld = visibility.withheld(former - typed, typed)
     workspace.problems.raise_errors()
     history = without_names(history, withheld)
-    kept = {name for board in history.boards for name in board.names}
-    return structs.replace(history, no_repos=sorted(filter(visibility.is_local_or_typed, kept)))
+    return structs.replace(history, no_repos=sorted(filter(visibility.is_local_or_typed, history.names())))

@@ -10,10 +10,10 @@ from __future__ import annotations
 import hashlib
 import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
@@ -24,12 +24,16 @@ from hubruns.core.board import PageKey, Pages, Standings
 from hubruns.core.run import DEFAULT_ELO
 from hubruns.core.wording import iso_time, share
 from hubruns.report.escape import plain, public_text
+from hubruns.sources.workspace import Workspace
 from hubruns.website import assets, downsampling, editions
-from hubruns.website.community import MIN_RUNS_FOR_A_BAND, MIN_SHARE_FOR_A_BAND, Community
 from hubruns.website.editions import History
 from hubruns.website.index import Section, format_time, index_data, sections_of
-from hubruns.website.league import LeaguePages
 from hubruns.website.page_format import Outline, Page, StoredPage, decode_stored
+
+if TYPE_CHECKING:
+    # These start numpy's threads, after which the workers that parse could no longer be forked.
+    from hubruns.website.community import Community
+    from hubruns.website.league import LeaguePages
 
 FIRST_PAGE = "index.html"
 BOARD_JSON = "leaderboard.json"
@@ -43,13 +47,12 @@ _PAGES_PER_SHARD = 40
 class SiteContent:
     """What a site is made from. `pages` is read while the files are made, one page at a time.
 
-    `next_history` gives the history to write, from that which the site has. `replace` allows a build that
-    empties the site or changes what a board is ranked by.
+    `replace` allows a build that empties the site or changes what a board is ranked by.
     """
 
+    workspace: Workspace
     standings: Standings
     pages: Pages
-    next_history: Callable[[History | None], History]
     title: str | None = None
     replace: bool = False
 
@@ -70,12 +73,11 @@ class _Entry(NamedTuple):
     position: int
 
 
-def site_files(site: SiteContent, earlier: History | None = None) -> Iterator[SiteFile]:
+def site_files(site: SiteContent, history: History) -> Iterator[SiteFile]:
     """Yield every file of the site, `index.html` last. The same input gives the same bytes.
 
-    `earlier` is the history of the site that is being updated, if there is one.
+    The last edition of `history` must be the site's standings.
     """
-    history = site.next_history(earlier)
     # An organiser who names the board to compare with overrides the site's own memory.
     standings = (
         site.standings if site.standings.rules.since else editions.with_movement(site.standings, history)
@@ -107,6 +109,8 @@ def _data_files(
     site: SiteContent, sections: Sequence[Section], history: History
 ) -> Iterator[tuple[str | None, SiteFile]]:
     """Yield each data file but the index, with its name there, or None if the index does not point to it."""
+    from hubruns.website.community import Community
+
     entries = [
         _Entry(name, index, position)
         for index, section in enumerate(sections)
@@ -184,6 +188,8 @@ def _league(standings: Standings, section: Section) -> LeaguePages | None:
     matches = section.board.matches
     if matches is None or not section.board.rows or not metric_of(section.board).from_matches:
         return None
+    from hubruns.website.league import LeaguePages
+
     return LeaguePages(section.board, matches, standings.rules)
 
 
@@ -270,8 +276,8 @@ def _first_page(
         has_intervals=any(row.low is not None for row in rows),
         default_elo=f"{DEFAULT_ELO:g}",
         curve_points=downsampling.MAX_POINTS,
-        band_runs=MIN_RUNS_FOR_A_BAND,
-        band_share=share(MIN_SHARE_FOR_A_BAND),
+        band_runs=downsampling.MIN_RUNS_FOR_A_BAND,
+        band_share=share(downsampling.MIN_SHARE_FOR_A_BAND),
         index=index,
         script=script,
         style=style,

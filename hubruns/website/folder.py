@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import shutil
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -19,22 +19,26 @@ from hubruns.website.files import SiteContent, site_files
 from hubruns.website.previous_site import (
     MANIFEST,
     PENDING,
-    encode_manifest,
+    Manifest,
+    next_edition,
     parse_manifest,
-    read_previous_history,
     refuse_foreign,
-    refuse_replacement,
 )
 
 _DRAFT_PREFIX = ".hubruns-draft-"
 
 
-def write(site: SiteContent, folder: str, notice: Callable[[str], None]) -> Path:
+def read_manifest(folder: str) -> Manifest:
+    """Read the manifest of the site in a folder, which is empty if there is no site yet."""
+    return parse_manifest(_read_if_exists(Path(folder).expanduser() / MANIFEST), folder)
+
+
+def write(site: SiteContent, folder: str) -> Path:
     """Write the site to a folder, and return its first page. Files that are already right are not touched."""
     root = Path(folder).expanduser()
     draft = root / f"{_DRAFT_PREFIX}{uuid.uuid4().hex}"
     try:
-        _update(site, root, draft, folder, notice)
+        _update(site, root, draft, folder)
     except OSError as error:
         raise RefusedError(
             f"The site cannot be written to {folder}: {error.strerror}.",
@@ -47,36 +51,29 @@ def write(site: SiteContent, folder: str, notice: Callable[[str], None]) -> Path
     return root / "index.html"
 
 
-def _update(site: SiteContent, root: Path, draft: Path, folder: str, notice: Callable[[str], None]) -> None:
+def _update(site: SiteContent, root: Path, draft: Path, folder: str) -> None:
     """Write the changed files to `draft`, and move them to `root`. `folder` is its name in messages."""
-    old_manifest = _read_if_exists(root / MANIFEST)
-    earlier = {} if old_manifest is None else parse_manifest(old_manifest, folder)
-    history = read_previous_history(earlier, lambda path: _read_if_exists(root / path) or b"", folder, notice)
-    refuse_replacement(site, history, folder)
+    earlier = read_manifest(folder)
+    edition = next_edition(site, earlier, lambda path: _read_if_exists(root / path) or b"", folder)
     hashes, changed = {}, []
-    for path, content, sha256 in site_files(site, history):
+    for path, content, sha256 in site_files(site, edition.history):
         hashes[path] = sha256
         if _read_if_exists(root / path) != content:
             _with_parent(draft / "new" / path).write_bytes(content)
             changed.append(path)
-    refuse_foreign([path for path in changed if (root / path).exists()], earlier, folder)
-    removed = [path for path in earlier if path not in hashes and (root / path).is_file()]
-    if changed or removed or encode_manifest(hashes) != old_manifest:
-        _switch(root, draft, changed, removed, earlier, hashes)
+    refuse_foreign([path for path in changed if (root / path).exists()], earlier.files, folder)
+    if not (new := Manifest(hashes, edition.repos)).says_the_same(earlier) or changed:
+        _switch(root, draft, changed, earlier, new)
 
 
-def _switch(
-    root: Path,
-    draft: Path,
-    changed: Sequence[str],
-    removed: Sequence[str],
-    earlier: Mapping[str, str],
-    hashes: Mapping[str, str],
-) -> None:
-    """Move the `changed` files in from `draft` and the `removed` ones out. On any failure, undo it all.
+def _switch(root: Path, draft: Path, changed: Sequence[str], earlier: Manifest, new: Manifest) -> None:
+    """Move the `changed` files in from `draft`, and the outdated ones out. On any failure, undo it all."""
 
-    `earlier` and `hashes` are the old and the new manifest.
-    """
+    def write_manifest(in_use: Manifest, unused: Manifest) -> None:
+        files = dict.fromkeys(unused.files, PENDING) | in_use.files
+        replace_file(root / MANIFEST, Manifest(files, new.repos).encode())
+
+    removed = [path for path in earlier.files if path not in new.files and (root / path).is_file()]
     with ExitStack() as undo:
         for path in [MANIFEST, *changed]:
             if (root / path).exists():
@@ -84,16 +81,16 @@ def _switch(
             undo.callback(_restore, root, draft, path)
         # The manifest lists new files before they arrive, and old ones until they are gone, so that a
         # killed process leaves none that seems to be someone else's.
-        replace_file(root / MANIFEST, encode_manifest({**dict.fromkeys(hashes, PENDING), **earlier}))
+        write_manifest(earlier, unused=new)
         for path in changed:
             if (root / path).exists():
                 shutil.copymode(root / path, draft / "new" / path)
             (draft / "new" / path).replace(_with_parent(root / path))
-        replace_file(root / MANIFEST, encode_manifest({**dict.fromkeys(earlier, PENDING), **hashes}))
+        write_manifest(new, unused=earlier)
         for path in removed:
             undo.callback(_move_back, root, draft, path)
             (root / path).replace(_with_parent(draft / "old" / path))
-        replace_file(root / MANIFEST, encode_manifest(hashes))
+        replace_file(root / MANIFEST, new.encode())
         undo.pop_all()
 
 
@@ -112,7 +109,10 @@ def _move_back(root: Path, draft: Path, path: str) -> None:
 
 
 def _read_if_exists(path: Path) -> bytes | None:
-    return path.read_bytes() if path.exists() else None
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
 
 
 def _with_parent(path: Path) -> Path:

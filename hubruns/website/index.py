@@ -18,8 +18,7 @@ from hubruns.boards.text import skipped_lines
 from hubruns.core.board import Board, Row, Rules, Sharing, Standings, Unranked
 from hubruns.core.codes import FLAGS, UPLOAD_RUN_LOGS, look_up
 from hubruns.report.escape import plain, public_text
-from hubruns.website.basis import basis_of
-from hubruns.website.editions import History
+from hubruns.website.editions import History, basis_of
 
 FieldLists = dict[str, list[Any]]
 

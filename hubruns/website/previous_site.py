@@ -3,18 +3,19 @@
 The manifest lists the files that hubruns wrote. No other file is ever replaced or removed.
 """
 
-import json
 import re
 from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from hubruns.core.board import Rules
 from hubruns.core.errors import BadFileError, Message, RefusedError
 from hubruns.core.wording import listed
 from hubruns.parse.board_document import parse_board_document
-from hubruns.website.basis import Basis, basis_of
-from hubruns.website.editions import Edition, History, first_board, reindexed
+from hubruns.sources.visibility import SiteRepos, repos_named_in
+from hubruns.website.editions import Basis, Edition, History, basis_of, first_board, next_history, reindexed
 from hubruns.website.files import BOARD_JSON, HISTORY_PATH, SiteContent, read_history
 
 MANIFEST = "hubruns-site.json"
@@ -24,20 +25,63 @@ _OUR_PATHS = re.compile(r"((assets|data)/)?\w[\w-]*\.\w+", re.ASCII)
 _MAX_BOARDS_NAMED = 5
 
 
-def encode_manifest(hashes: Mapping[str, str]) -> bytes:
-    """Encode the manifest of the files with these SHA-256 hashes, by path."""
-    return json.dumps({"format": 1, "files": hashes}, indent=1, sort_keys=True).encode()
+class Manifest(msgspec.Struct):
+    """The SHA-256 of each of a site's `files`, by path, and the `repos` that it names."""
+
+    files: dict[str, str]
+    repos: SiteRepos = SiteRepos()
+
+    def encode(self) -> bytes:
+        """Serialize it. Equal manifests give the same bytes."""
+        content = {"format": 1, "files": self.files, "repos": self.repos}
+        return msgspec.json.format(msgspec.json.encode(content, order="sorted"), indent=1)
+
+    def says_the_same(self, other: "Manifest") -> bool:
+        """Check whether two manifests differ at most in their time, which alone is no reason to write."""
+        return self.files == other.files and replace(self.repos, as_of=other.repos.as_of) == other.repos
 
 
-def parse_manifest(data: bytes, where: str) -> dict[str, str]:
-    """Parse a manifest into the hashes by path. `where` names the folder or Space in an error."""
+class NextEdition(NamedTuple):
+    """The `history` and the `repos` of a site's next edition, and the repos that it no longer may name."""
+
+    history: History
+    repos: SiteRepos
+    taken_off: list[str]
+
+
+def parse_manifest(data: bytes | None, where: str) -> Manifest:
+    """Parse a manifest, or make an empty one for None. `where` names the folder or Space in an error."""
     try:
-        files = json.loads(data)["files"]
-        return {path: value for path, value in files.items() if _OUR_PATHS.fullmatch(path)}
-    except (ValueError, KeyError, TypeError, AttributeError):
+        manifest = Manifest({}) if data is None else msgspec.json.decode(data, type=Manifest)
+    except (msgspec.DecodeError, ValueError):
         raise RefusedError(
             f"{MANIFEST} in {where} is damaged.", "Remove the old site's files, then run again."
         ) from None
+    return replace(manifest, files={p: hash for p, hash in manifest.files.items() if _OUR_PATHS.fullmatch(p)})
+
+
+def next_edition(
+    site: SiteContent, earlier: Manifest, read: Callable[[str], bytes], where: str
+) -> NextEdition:
+    """Work out what follows the site whose manifest is `earlier`, or raise if it may not be replaced.
+
+    `read` returns a file's content, or b"" if it is missing. `where` names the folder or Space in messages.
+    """
+    workspace, standings, visibility = site.workspace, site.standings, site.workspace.visibility
+    past = read_previous_history(earlier.files, read, where, workspace.selection.notice)
+    refuse_replacement(site, past, where)
+    visibility.recall(earlier.repos)
+    history = next_history(workspace, standings, past)
+    # A note on a copy may name its original, which need not be on a board.
+    notes = [*(each.reason for each in standings.unranked), *(each.note for each in standings.sharing)]
+    names = history.names() | {each.name for each in standings.unranked} | repos_named_in(" ".join(notes))
+    repos = visibility.repos_of(names)
+    # Those of the history have just been looked up, which leaves the unranked ones and the originals.
+    visibility.withheld(earlier.repos.public - repos)
+    workspace.problems.raise_errors()
+    former = earlier.repos.public | visibility.repos_of(past.names() - names if past else ())
+    taken_off = sorted(visibility.hidden & former - repos)
+    return NextEdition(history, visibility.site_repos(earlier.repos, names, bool(taken_off)), taken_off)
 
 
 def refuse_foreign(existing: Collection[str], ours: Collection[str], where: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,8 @@ from hubruns.sources.public import takes_options
 from hubruns.sources.selection import Source
 from hubruns.sources.summaries import RunPages
 from hubruns.sources.workspace import Workspace
+from hubruns.website import folder as site_folder
+from hubruns.website.files import SiteContent
 from hubruns.website.run_page import run_page
 
 if TYPE_CHECKING:
@@ -67,12 +69,28 @@ def site(*sources: Source, **options: Unpack[SiteOptions]) -> Site:
         publish = site_push.check_space(publish, selection.offline)
     selection = dataclasses.replace(selection, for_site=True, hide_private=not options["include_private"])
     with Workspace(selection) as workspace:
+        recall_site(workspace, folder, publish)
         pages = RunPages(workspace, run_page)
         leaderboard = build_standings(workspace, spec, Leaderboard, pages)
         title, replace = options["title"], options["replace"]
         return write_site(
             workspace, leaderboard, pages, folder=folder, publish=publish, title=title, replace=replace
         )
+
+
+def recall_site(workspace: Workspace, folder: PathLike | None, publish: str | None) -> None:
+    """Tell `workspace.visibility` what the site that is to be replaced knows. Call it before the ranking."""
+    manifests = []
+    # What cannot be read now is read again, and reported, when the site is written.
+    with suppress(HubrunsError, OSError):
+        if folder is not None:
+            manifests.append(site_folder.read_manifest(os.fspath(folder)))
+        if publish:
+            from hubruns.website import space as site_push
+
+            manifests.append(site_push.read_manifest(publish, workspace.selection.notice))
+    for manifest in manifests:
+        workspace.visibility.recall(manifest.repos)
 
 
 def write_site(
@@ -92,24 +110,18 @@ def write_site(
     if leaderboard.errors:
         cause = "\n".join([*leaderboard.errors, "The board is incomplete, so the site was left as it was."])
         raise SiteNotWrittenError(cause, "Fix that, and run again.", leaderboard)
-    # These start numpy's threads, after which the workers that parse could no longer be forked.
-    from hubruns.website import folder as site_folder
-    from hubruns.website.editions import next_history
-    from hubruns.website.files import SiteContent
-
     if publish:
         from hubruns.website import space as site_push
 
-    notice = workspace.selection.notice
-    content = SiteContent(leaderboard, pages, partial(next_history, workspace, leaderboard), title, replace)
+    content = SiteContent(workspace, leaderboard, pages, title, replace)
     try:
         if publish and folder is not None:
-            site_push.check_replacement(content, publish, notice)
-        page = None if folder is None else site_folder.write(content, os.fspath(folder), notice)
-        published = site_push.publish(content, publish, notice) if publish else None
+            site_push.check_replacement(content, publish)
+        page = None if folder is None else site_folder.write(content, os.fspath(folder))
+        published = site_push.publish(content, publish) if publish else None
     except HubrunsError as error:
         raise SiteNotWrittenError(*error.within(""), leaderboard) from error
     finally:
         for line in workspace.visibility.notices():
-            notice(line)
+            workspace.selection.notice(line)
     return Site(leaderboard, page, published)

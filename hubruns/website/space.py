@@ -7,23 +7,24 @@ what the Space holds, so the next run continues an interrupted update.
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from hubruns.core.errors import ConflictError, HubrunsError, Message, OutageError, RefusedError, UsageError
+from hubruns.core.wording import listed
 from hubruns.hub.connection import Connection
-from hubruns.hub.writes import Content
+from hubruns.hub.writes import Content, squash_advice
 from hubruns.publish.commit import Change, Destination, Head, commit, read_head
 from hubruns.publish.written import Written
 from hubruns.sources.addresses import hub_source
-from hubruns.website.editions import History
 from hubruns.website.files import FIRST_PAGE, SiteContent, site_files
 from hubruns.website.previous_site import (
     MANIFEST,
     PENDING,
-    encode_manifest,
+    Manifest,
+    next_edition,
     parse_manifest,
     read_previous_history,
     refuse_foreign,
@@ -37,7 +38,7 @@ _README = "README.md"
 # The Hub puts a page with these words into every new static Space.
 _PLACEHOLDER = b"Welcome to your static Space!"
 # The history of a board of 100,000 rows is well below this.
-_HISTORY_BYTES = 200_000_000
+_FILE_BYTES = 200_000_000
 
 
 def check_space(space: str, offline: bool) -> str:
@@ -52,34 +53,55 @@ def check_space(space: str, offline: bool) -> str:
     return source.repo
 
 
-def check_replacement(site: SiteContent, space: str, notice: Callable[[str], None]) -> None:
+def read_manifest(space: str, notice: Callable[[str], None]) -> Manifest:
+    """Download the manifest of the site in a Space, which is empty if there is no site yet."""
+    return _manifest(read_head(Connection(notice), _destination(space)), space)
+
+
+def check_replacement(site: SiteContent, space: str) -> None:
     """Raise as `publish` would if the site may not replace the one in the Space, but write nothing."""
-    head = read_head(Connection(notice), _destination(space))
-    refuse_replacement(site, _read_history(head, _read_manifest(head, space), space, lambda _: None), space)
+    head = read_head(Connection(site.workspace.selection.notice), _destination(space))
+    history = read_previous_history(_manifest(head, space).files, _reader(head), space, lambda _: None)
+    refuse_replacement(site, history, space)
 
 
-def publish(site: SiteContent, space: str, notice: Callable[[str], None]) -> Written:
+def publish(site: SiteContent, space: str) -> Written:
     """Create or update a static Space. No commit is made if nothing changed.
 
     Rank changes are computed against the edition that the Space holds.
     """
-    hub = Connection(notice)
+    notice = site.workspace.selection.notice
     with TemporaryDirectory(prefix="hubruns-site-") as scratch:
-        plan = _SpacePlan(site, space, notice, Path(scratch))
-        for _ in range(_MAX_COMMITS):
-            start = len(plan.backlogs)
-            try:
-                written = commit(hub, _destination(space), plan.next_change)
-            except HubrunsError as error:
-                seen = plan.backlogs[start:]
-                if isinstance(error, OutageError) and seen and sum(seen[-1]) < sum(seen[0]):
-                    continue  # The commits are being made, although their responses get lost.
-                if not plan.backlogs or plan.backlogs[-1].to_add:
-                    raise
-                notice(f"The site is published, but old files remain until the next update. {error.cause}")
-                return Written(plan.backlogs[-1] != plan.backlogs[0], plan.url)
-            if plan.is_last:
-                return Written(written.changed or any(plan.backlogs[0]), written.where)
+        plan = _SpacePlan(site, space, Path(scratch))
+        try:
+            return _commit_all(plan, space, notice)
+        finally:
+            # Also after a failure, since a commit may have been made, and no later edition knows the name.
+            if plan.taken_off:
+                notice(
+                    f"The earlier commits of {space} still name {listed(plan.taken_off)}, which the site no "
+                    f"longer may. They are kept unless you erase them, once the site is published. "
+                    + squash_advice(space, "space")
+                )
+
+
+def _commit_all(plan: "_SpacePlan", space: str, notice: Callable[[str], None]) -> Written:
+    """Make the commits of an update, until the Space holds the new edition and no other."""
+    hub = Connection(notice)
+    for _ in range(_MAX_COMMITS):
+        start = len(plan.backlogs)
+        try:
+            written = commit(hub, _destination(space), plan.next_change)
+        except HubrunsError as error:
+            seen = plan.backlogs[start:]
+            if isinstance(error, OutageError) and seen and sum(seen[-1]) < sum(seen[0]):
+                continue  # The commits are being made, although their responses get lost.
+            if not plan.backlogs or plan.backlogs[-1].to_add:
+                raise
+            notice(f"The site is published, but old files remain until the next update. {error.cause}")
+            return Written(plan.backlogs[-1] != plan.backlogs[0], plan.url)
+        if plan.is_last:
+            return Written(written.changed or any(plan.backlogs[0]), written.where)
     raise ConflictError(f"{space}: Someone else keeps publishing to it.", "Run again in a moment.")
 
 
@@ -87,16 +109,12 @@ def _destination(space: str) -> Destination:
     return Destination(space, "Update the leaderboard", kind="space", create=True)
 
 
-def _read_manifest(head: Head, space: str) -> dict[str, str]:
-    """Download the hashes of the files that hubruns wrote to a Space. There are none without a manifest."""
-    return parse_manifest(head.read(MANIFEST), space) if MANIFEST in head.listing.files else {}
+def _manifest(head: Head, space: str) -> Manifest:
+    return parse_manifest(head.read(MANIFEST, _FILE_BYTES) if MANIFEST in head.listing.files else None, space)
 
 
-def _read_history(
-    head: Head, manifest: Mapping[str, str], space: str, notice: Callable[[str], None]
-) -> History | None:
-    """Download the history of the site in a Space. Return None if there is no site yet."""
-    return read_previous_history(manifest, lambda path: head.read(path, _HISTORY_BYTES), space, notice)
+def _reader(head: Head) -> Callable[[str], bytes]:
+    return lambda path: head.read(path, _FILE_BYTES)
 
 
 class _Backlog(NamedTuple):
@@ -113,19 +131,20 @@ class _SpacePlan:
         backlogs: What was left to do at each call of `next_change`.
         is_last: Whether the latest change completes the update.
         url: The Space's address, once it has been read.
+        taken_off: The repos that the Space has named, and that the new edition may not.
     """
 
-    def __init__(self, site: SiteContent, space: str, notice: Callable[[str], None], scratch: Path) -> None:
+    def __init__(self, site: SiteContent, space: str, scratch: Path) -> None:
         self.backlogs: list[_Backlog] = []
         self.is_last = False
         self.url = ""
+        self.taken_off: list[str] = []
         self._site = site
         self._space = space
         self._title = site.title or space.partition("/")[2]
-        self._notice = notice
         self._scratch = scratch
-        # The manifests of the new edition, and of the one that it follows.
-        self._hashes: dict[str, str] = {}
+        # The manifest of the new edition, and the files of the one that it follows.
+        self._new = Manifest({})
         self._built_after: dict[str, str] = {}
 
     def next_change(self, head: Head) -> Change:
@@ -135,40 +154,43 @@ class _SpacePlan:
                 f"{self._space} is not a static Space.", "Give the id of a new or a static Space."
             )
         present = set(head.listing.files)
-        earlier = _read_manifest(head, self._space)
-        self._build_if_outdated(head, earlier)
-        ours = set(earlier)
-        if not earlier and (head.created or _PLACEHOLDER in head.read(FIRST_PAGE)):
+        earlier = _manifest(head, self._space)
+        new = self._built_for(head, earlier)
+        ours = set(earlier.files)
+        if not ours and (head.created or _PLACEHOLDER in head.read(FIRST_PAGE)):
             ours.add(FIRST_PAGE)
-        refuse_foreign(present.intersection(self._hashes), ours, self._space)
+        refuse_foreign(present.intersection(new.files), ours, self._space)
 
         files: dict[str, Content] = {}
         if head.created or _README not in present:
             files[_README] = f"---\ntitle: {json.dumps(self._title)}\nsdk: static\n---\n".encode()
         room = MAX_FILES_PER_COMMIT - len(files) - 1  # The manifest is in every commit.
-        changed = [path for path in self._hashes if not head.holds(path, self._scratch / path)]
-        old = [path for path in earlier if path in present and path not in self._hashes]
+        changed = [path for path in new.files if not head.holds(path, self._scratch / path)]
+        old = [path for path in earlier.files if path in present and path not in new.files]
         self.backlogs.append(_Backlog(len(changed), len(old)))
         self.is_last, self.url = len(changed) + len(old) <= room, head.url
         if len(changed) > room:
             # Only the files in subfolders have a hash in their names.
             changed, removed = [path for path in changed if "/" in path][:room], []
-            manifest = dict.fromkeys(self._hashes, PENDING) | earlier
+            manifest = Manifest(dict.fromkeys(new.files, PENDING) | earlier.files, earlier.repos)
         else:
             removed, remaining = old[: room - len(changed)], old[room - len(changed) :]
-            manifest = dict.fromkeys(remaining, PENDING) | self._hashes
+            manifest = Manifest(dict.fromkeys(remaining, PENDING) | new.files, new.repos)
         files |= {path: self._scratch / path for path in changed}
-        return Change({**files, MANIFEST: encode_manifest(manifest)}, removed)
+        if files or not manifest.says_the_same(earlier):
+            files[MANIFEST] = manifest.encode()
+        return Change(files, removed)
 
-    def _build_if_outdated(self, head: Head, earlier: Mapping[str, str]) -> None:
+    def _built_for(self, head: Head, earlier: Manifest) -> Manifest:
         """Write the site's files to the scratch folder, unless they were built for the edition on show."""
-        shown = {path: sha256 for path, sha256 in earlier.items() if sha256 != PENDING}
-        if self._hashes and shown in (self._built_after, self._hashes):
-            return
-        history = _read_history(head, earlier, self._space, self._notice)
-        refuse_replacement(self._site, history, self._space)
-        self._built_after, self._hashes = shown, {}
-        for path, content, sha256 in site_files(self._site, history):
+        shown = {path: sha256 for path, sha256 in earlier.files.items() if sha256 != PENDING}
+        if self._new.files and shown in (self._built_after, self._new.files):
+            return self._new
+        edition = next_edition(self._site, earlier, _reader(head), self._space)
+        self._built_after, self._new = shown, Manifest({}, edition.repos)
+        self.taken_off = edition.taken_off
+        for path, content, sha256 in site_files(self._site, edition.history):
             (saved := self._scratch / path).parent.mkdir(exist_ok=True)
             saved.write_bytes(content)
-            self._hashes[path] = sha256
+            self._new.files[path] = sha256
+        return self._new
