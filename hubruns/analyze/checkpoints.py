@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from hubruns.analyze import trend
-from hubruns.analyze.score import reward_tag
+from hubruns.analyze.score import reward_signal
 from hubruns.analyze.windows import Windows, windows
-from hubruns.core.run import ELO, REWARD, Behavior, Checkpoint, Origin, Score
+from hubruns.core.run import ELO, Behavior, Checkpoint, Origin, Score
 
 
 def checkpoint_score(behavior: Behavior, steps: int) -> Score | None:
@@ -17,7 +17,7 @@ def checkpoint_score(behavior: Behavior, steps: int) -> Score | None:
     if not _reaches(points, steps):
         return None
     score = trend.around(behavior, points, steps)
-    return score and replace(score, signal="reward" if reward_tag(behavior) == REWARD else "group_reward")
+    return score and replace(score, signal=reward_signal(behavior))
 
 
 def best_checkpoint(behavior: Behavior, weights: Collection[str]) -> Checkpoint | None:

@@ -6,10 +6,9 @@ from dataclasses import replace
 from hubruns.analyze.checkpoints import with_policy_scored
 from hubruns.analyze.findings import history, scores, weights
 from hubruns.analyze.findings.agreement import agreement
-from hubruns.analyze.findings.learning import curriculum, learning
+from hubruns.analyze.findings.learning import curriculum, learning, self_play
 from hubruns.analyze.findings.running import running, with_state
-from hubruns.analyze.findings.self_play import self_play
-from hubruns.analyze.lessons import lesson_curves
+from hubruns.analyze.lessons import logged_lessons
 from hubruns.analyze.score import scored
 from hubruns.analyze.trend import SURE, describe, waited
 from hubruns.analyze.windows import windows
@@ -43,8 +42,7 @@ def _lessons(run: Run) -> dict[str, int]:
     lessons = dict(run.lessons)
     for behavior in run.behaviors:
         if run.status_file is None or history.status_is_stale(run, behavior):
-            logged = {name: round(points.values[-1]) for name, points in lesson_curves(behavior)}
-            lessons |= {name: lesson for name, lesson in logged.items() if 0 <= lesson < 2**31}
+            lessons |= {name: n for name, n in logged_lessons(behavior).items() if 0 <= n < 2**31}
     return lessons
 
 
@@ -76,7 +74,11 @@ def _behavior_findings(run: Run, behavior: Behavior, still_running: bool) -> Ite
     if not still_running or (waited(behavior) >= 1.5 and curve and curve.direction == "flat"):
         yield from curriculum(run, behavior, improving)
     yield from scores.below_target(run, behavior, improving)
-    yield from history.history(run, behavior)
+    yield from history.launches(run, behavior)
+    if not still_running:  # Every launch begins without a policy update, and a dip leaves the score.
+        yield from scores.skewed(run, behavior)
+        yield from scores.without_learning(run, behavior)
+    yield from history.borrowed_weights(run, behavior)
     if not still_running:
         yield from history.ending(run, behavior, verdict == "collapsed")
         yield from weights.exported_model(run, behavior)

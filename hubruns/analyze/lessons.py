@@ -56,6 +56,11 @@ def lesson_curves(behavior: Behavior) -> Iterator[tuple[str, Windows]]:
             yield match[1] or _UNNAMED, points
 
 
+def logged_lessons(behavior: Behavior) -> dict[str, int]:
+    """Return each parameter's lesson at the end of the behavior's curves."""
+    return {name: round(points.values[-1]) for name, points in lesson_curves(behavior)}
+
+
 def last_lessons(run: Run) -> dict[str, int]:
     """Return the number of the last configured lesson of each parameter that has more than one lesson."""
     last: dict[str, int] = {}

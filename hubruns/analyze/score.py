@@ -8,6 +8,7 @@ import statistics
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from hubruns.analyze.windows import Window as Window
 from hubruns.analyze.windows import Windows
@@ -35,9 +36,8 @@ def scored(behavior: Behavior) -> Behavior:
 
     A reward curve that ends in the first half of training is used only if there is nothing else.
     """
-    tag = reward_tag(behavior)
-    points = windows(behavior, tag)
-    events = pool(last_windows(points), "reward" if tag == REWARD else "group_reward") if points else None
+    points = reward_windows(behavior)
+    events = pool(last_windows(points), reward_signal(behavior)) if points else None
     if events and points[-1].step >= (behavior.steps or 0) / 2:
         return replace(behavior, score=events)
     return replace(behavior, score=_from_timers(behavior) or _from_checkpoints(behavior) or events)
@@ -72,6 +72,16 @@ def reward_tag(behavior: Behavior) -> str:
     return GROUP_REWARD if group and any(v and math.isfinite(v) for v in group.values) else REWARD
 
 
+def reward_signal(behavior: Behavior) -> Signal:
+    """Name the reward of `reward_tag`."""
+    return "reward" if reward_tag(behavior) == REWARD else "group_reward"
+
+
+def reward_windows(behavior: Behavior) -> Windows:
+    """Return the windows of the reward to score."""
+    return windows(behavior, reward_tag(behavior))
+
+
 def last_windows(points: Sequence[Window]) -> Windows:
     """Return the windows past 90% of the last one's step, and at least the last three."""
     points = Windows.of(points)
@@ -86,23 +96,25 @@ def pool(points: Sequence[Window], signal: Signal = "reward") -> Score:
     batches of windows, which allows for drift. Without tallies, each window has the same weight.
     """
     points = Windows.of(points)
+    # The mean is over episodes if every window has a tally, and otherwise over windows.
     counted = points.counted
-    mean = _mean(points, counted)
+    totals, weights = (points.totals, points.counts) if counted else (points.values, [1.0] * len(points))
+    count = math.fsum(weights)
+    mean = math.fsum(totals) / count
     std = episodes = None
     widths = []
     if counted:
-        count = math.fsum(points.counts)
         std = math.sqrt(max(0.0, math.fsum(points.squares) / count - mean * mean))
         episodes = round(count)
         widths.append(1.96 * std / math.sqrt(count))
     if (k := min(_BATCHES, len(points))) > 1:
         size, longer = divmod(len(points), k)
         edges = [i * size + min(i, longer) for i in range(k + 1)]
-        means = [_mean(points[edges[i] : edges[i + 1]], counted) for i in range(k)]
+        means = [math.fsum(totals[a:b]) / math.fsum(weights[a:b]) for a, b in pairwise(edges)]
         centre = math.fsum(means) / k
         widths.append(_T[k - 2] * math.sqrt(math.fsum((m - centre) ** 2 for m in means) / (k - 1) / k))
     low, high = (mean - max(widths), mean + max(widths)) if widths else (None, None)
-    return Score(mean, "events", signal, std, episodes, low, high, points[0].step, points[-1].step)
+    return Score(mean, "events", signal, std, episodes, low, high, points.steps[0], points.steps[-1])
 
 
 def misses_group_reward(behavior: Behavior) -> bool:
@@ -121,13 +133,6 @@ def initial_elo(behavior: Behavior) -> float:
     """Return the rating at which self-play began."""
     start = behavior.settings.get("self_play.initial_elo")
     return float(start) if isinstance(start, int | float) and abs(start) < HUGE else DEFAULT_ELO
-
-
-def _mean(points: Windows, counted: bool) -> float:
-    """Average over episodes if every window has a tally, as `counted` says, and otherwise over windows."""
-    if counted:
-        return math.fsum(points.totals) / math.fsum(points.counts)
-    return math.fsum(points.values) / len(points)
 
 
 def reward_gauge(behavior: Behavior, signal: Signal, statistic: str = "mean") -> Gauge | None:

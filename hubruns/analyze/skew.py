@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from hubruns.analyze import trend
 from hubruns.analyze.score import last_windows, pool, reward_gauge, reward_tag
-from hubruns.analyze.timeline import launched_with
+from hubruns.analyze.timeline import launched_with, learned_until
 from hubruns.analyze.windows import Window, Windows, windows
 from hubruns.core.run import Behavior, Run, Score
 
@@ -49,11 +49,6 @@ def skew(run: Run, behavior: Behavior, tag: str | None = None) -> Skew | None:
     gauge = reward_gauge(behavior, score.signal)
     only_first = gauge and gauge.count == 1 and launched_with(run, "resume")
     return _against_checkpoints("resume-dip", behavior, score) if only_first else None
-
-
-def learned_until(behavior: Behavior) -> int | None:
-    """Return the last step of the launches that updated the policy, or None if none did."""
-    return max((each.kept[1] for each in behavior.launches if each.kept and each.learned), default=None)
 
 
 def _in_curve(behavior: Behavior, tag: str) -> Skew | None:

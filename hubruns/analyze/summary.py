@@ -5,13 +5,12 @@ import json
 from dataclasses import replace
 
 from hubruns.analyze import environments, score
-from hubruns.analyze.findings.history import initialized_from
 from hubruns.analyze.fingerprints import identify
-from hubruns.analyze.lessons import lesson_curves
+from hubruns.analyze.lessons import logged_lessons
 from hubruns.analyze.metric import REWARD, Reading, matching_curves, metric_named, standard_elo
 from hubruns.analyze.play_range import play_range
 from hubruns.analyze.skew import skew
-from hubruns.analyze.timeline import elo_stopped_at, episodes_stopped_at, is_covered
+from hubruns.analyze.timeline import elo_stopped_at, episodes_stopped_at, is_untrained
 from hubruns.core.board import Summary, View
 from hubruns.core.codes import FLAGS, look_up
 from hubruns.core.redaction import publishable
@@ -48,7 +47,7 @@ def _summarize(run: Run, whole: Behavior, view: View) -> Summary:
     reading, tags = (
         (REWARD.read(behavior), ()) if view.curve is None else _read_curve(view.curve, whole, behavior)
     )
-    lessons = run.lessons if behavior is whole else _last_lessons(behavior)
+    lessons = run.lessons if behavior is whole else logged_lessons(behavior)
     if behavior is not whole:
         # A curve that ends after the step at which the run is scored takes nothing from that score.
         ended = {
@@ -99,19 +98,6 @@ def _summarize(run: Run, whole: Behavior, view: View) -> Summary:
     )
 
 
-def is_untrained(run: Run, behavior: Behavior) -> bool:
-    """Return whether the behavior began from random weights and stopped before its first policy update."""
-    buffer, steps = behavior.settings.get("hyperparameters.buffer_size"), behavior.steps or 0
-    if not isinstance(buffer, int) or initialized_from(run, behavior):
-        return False
-    if any(launch.learned for launch in behavior.launches):
-        return False
-    if any(launch.started for launch in behavior.launches) and is_covered(behavior, steps):
-        return steps < 2 * buffer  # Any longer, and it is the losses that are missing from the logs.
-    # These trainers first update once their buffer is full.
-    return behavior.trainer in ("ppo", "poca") and steps < buffer
-
-
 def _read_curve(name: str, whole: Behavior, behavior: Behavior) -> tuple[Reading | None, tuple[str, ...]]:
     """Read the curve that a user calls `name`, unless none or several match.
 
@@ -120,11 +106,6 @@ def _read_curve(name: str, whole: Behavior, behavior: Behavior) -> tuple[Reading
     matching = matching_curves(name, whole.curves)
     reading = metric_named(matching[0]).read(behavior) if len(matching) == 1 else None
     return reading, tuple(matching or whole.curves)
-
-
-def _last_lessons(behavior: Behavior) -> dict[str, int]:
-    """Return each parameter's lesson at the end of the curves, which may have been cut at a step."""
-    return {name: round(points.values[-1]) for name, points in lesson_curves(behavior)}
 
 
 def _why_no_score(run: Run, behavior: str | None) -> tuple[str, str]:
@@ -144,7 +125,7 @@ def _plausible_rewards(behavior: Behavior) -> tuple[float, float] | None:
     if (result := behavior.score) is None:
         return None
     slack = max(result.std or 0, (result.high or result.mean) - result.mean, 0.1 * abs(result.mean), 0.01)
-    seen = [max(score.windows(behavior, score.reward_tag(behavior)).values, default=result.mean)]
+    seen = [max(score.reward_windows(behavior).values, default=result.mean)]
     seen += [c.reward for c in behavior.checkpoints if c.reward is not None]
     policy = behavior.earlier_policy and behavior.earlier_policy.score
     return min(result.mean, policy.mean if policy else result.mean) - slack, max([result.mean + slack, *seen])

@@ -1,6 +1,7 @@
 """A behavior's training over time: the steps that its logs cover, its launches, and how long it took."""
 
 import operator
+import re
 import statistics
 from array import array
 from bisect import bisect_left, bisect_right
@@ -36,7 +37,8 @@ def _missing_ranges(behavior: Behavior) -> list[StepRange]:
     missing, end, earlier_window = [], 0, 0.0
     for first, last in (launch.kept for launch in behavior.launches if launch.kept):
         own = steps[bisect_left(steps, first) : bisect_right(steps, last)]
-        window = _window(behavior, own) or earlier_window or first
+        gaps = [after - before for before, after in pairwise(own)]
+        window = statistics.median(gaps) if gaps else behavior.summary_freq or earlier_window or first
         # A launch logs its first point within a window, and loses less than a window when it stops.
         if first - end > window + (earlier_window or window):
             missing.append(StepRange(end, round(first - window)))
@@ -88,14 +90,6 @@ def training_seconds(behavior: Behavior) -> dict[int, float]:
             seconds[step] = latest = elapsed if latest < elapsed < float("inf") else latest
         earlier = latest
     return seconds
-
-
-def _window(behavior: Behavior, steps: Sequence[int]) -> float | None:
-    """Return the median distance between a launch's steps, or `summary_freq` if it has only one."""
-    if len(steps) > 1:
-        return statistics.median(after - before for before, after in pairwise(steps))
-    frequency = behavior.settings.get("summary_freq")
-    return frequency if isinstance(frequency, int) and frequency > 0 else None
 
 
 def curves_end(behavior: Behavior) -> int:
@@ -165,8 +159,7 @@ def effort(run: Run, behavior: Behavior) -> TrainingTime | None:
     steps = behavior.steps or 0
     launches = [(launch.kept, launch) for launch in behavior.launches if launch.kept]
     if launches:
-        frequency = behavior.settings.get("summary_freq")
-        window = frequency if isinstance(frequency, int) else launches[0][0][0]
+        window = behavior.summary_freq or launches[0][0][0]
         covered = sum(last - first + window for (first, last), _ in launches)
         trained = [(kept, launch) for kept, launch in launches if launch.learned] or launches
         end = trained[-1][0][1]
@@ -222,3 +215,27 @@ def _timers_cover(run: Run, timing: Timing, behavior: Behavior) -> bool:
         return False
     last = behavior.checkpoints[-1]
     return last.steps == behavior.steps and start - 2 <= (last.created or 0) <= end + 2
+
+
+def initialized_from(run: Run, behavior: Behavior) -> str | None:
+    """Return the name, without its path, of the run or file whose weights training began with, if any."""
+    origin = run.settings.get("checkpoint_settings.initialize_from") or behavior.settings.get("init_path")
+    return re.split(r"[\\/]", str(origin).rstrip("\\/"))[-1][:200] if origin else None
+
+
+def is_untrained(run: Run, behavior: Behavior) -> bool:
+    """Return whether the behavior began from random weights and stopped before its first policy update."""
+    buffer, steps = behavior.settings.get("hyperparameters.buffer_size"), behavior.steps or 0
+    if not isinstance(buffer, int) or initialized_from(run, behavior):
+        return False
+    if any(launch.learned for launch in behavior.launches):
+        return False
+    if any(launch.started for launch in behavior.launches) and is_covered(behavior, steps):
+        return steps < 2 * buffer  # Any longer, and it is the losses that are missing from the logs.
+    # These trainers first update once their buffer is full.
+    return behavior.trainer in ("ppo", "poca") and steps < buffer
+
+
+def learned_until(behavior: Behavior) -> int | None:
+    """Return the last step of the launches that updated the policy, or None if none did."""
+    return max((each.kept[1] for each in behavior.launches if each.kept and each.learned), default=None)

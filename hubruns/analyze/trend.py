@@ -9,13 +9,12 @@ from typing import Literal
 
 from hubruns.analyze import environments
 from hubruns.analyze.lessons import last_lesson_change, lesson_curves, lesson_starts
-from hubruns.analyze.levels import Estimate as Estimate
-from hubruns.analyze.levels import Levels
-from hubruns.analyze.score import initial_elo, pool, reward_tag
+from hubruns.analyze.levels import Estimate, Levels
+from hubruns.analyze.score import initial_elo, pool, reward_signal, reward_windows
 from hubruns.analyze.settings import planned_steps
-from hubruns.analyze.timeline import elo_stopped_at, episodes_stopped_at
+from hubruns.analyze.timeline import elo_stopped_at, episodes_stopped_at, initialized_from
 from hubruns.analyze.windows import Windows, windows
-from hubruns.core.run import ELO, ENTROPY, REWARD, Behavior, Checkpoint, Run, Score
+from hubruns.core.run import ELO, ENTROPY, Behavior, Checkpoint, Run, Score
 
 Verdict = Literal["no-learning", "collapsed", "still-improving", "levelled-off", "unclear"]
 Direction = Literal["rising", "falling", "flat", "unclear"]
@@ -116,9 +115,8 @@ def describe(run: Run, behavior: Behavior, running: bool = False) -> Trend | Non
     ended = (elo_stopped_at if rated else episodes_stopped_at)(behavior) is not None
     direction = _direction(shape, recent) if enough and not ended else "unclear"
     verdict = _verdict(run, behavior, shape, direction, running) if enough else "unclear"
-    signal: Literal["reward", "group_reward"] = "reward" if reward_tag(behavior) == REWARD else "group_reward"
     return Trend(
-        "elo" if rated else signal,
+        "elo" if rated else reward_signal(behavior),
         shape.start,
         shape.peak,
         shape.end,
@@ -153,12 +151,7 @@ def _verdict(run: Run, behavior: Behavior, shape: _Shape, direction: Direction, 
     solved = benchmark is not None and shape.end.value >= benchmark.reward
     advanced = any(run.lessons.values()) or last_lesson_change(behavior) is not None
     # Harder lessons pay less. Borrowed weights, and a curve that begins late, may have done their rising.
-    head_start = (
-        advanced
-        or shape.start.from_step > shape.end.to_step / 4
-        or run.settings.get("checkpoint_settings.initialize_from")
-        or behavior.settings.get("init_path")
-    )
+    head_start = advanced or shape.start.from_step > shape.end.to_step / 4 or initialized_from(run, behavior)
     early = running and (waited(behavior) < 1 or shape.levels.count < 2 * MIN_WINDOWS)
     if shape.fell and not solved:
         # Without the lessons' curve, a fall may be the start of a harder lesson.
@@ -241,7 +234,7 @@ def least_change(*scores: Score) -> float:
 
 def steady_rewards(behavior: Behavior) -> Windows:
     """Return the reward windows but for the first after each resume, in which only short episodes can end."""
-    points = windows(behavior, reward_tag(behavior))
+    points = reward_windows(behavior)
     return points.without(first_windows_after_resumes(behavior, points))
 
 

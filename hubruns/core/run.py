@@ -311,6 +311,12 @@ class Behavior:
         return trainer if isinstance(trainer, str) else None
 
     @property
+    def summary_freq(self) -> int:
+        """The configured steps of one summary window, or 0 if they are unknown."""
+        steps = self.settings.get("summary_freq")
+        return max(0, steps) if isinstance(steps, int) else 0
+
+    @property
     def highest_reward_checkpoint(self) -> Checkpoint | None:
         """The checkpoint with the highest reward, or the latest on a tie. None under self-play.
 

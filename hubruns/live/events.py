@@ -1,26 +1,31 @@
-"""Turning the changes of runs into events: progress, each finding once, and each end."""
+"""Turning the changes of runs into events: progress, each finding once, and each end with what to run."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import Literal
 
-from hubruns.analyze.findings.advice import finished
-from hubruns.analyze.findings.running import seconds_left
-from hubruns.analyze.lessons import lesson_curves
+from hubruns.analyze.checkpoints import push_commands
+from hubruns.analyze.findings.advice import can_resume, finished
+from hubruns.analyze.findings.running import has_exited, seconds_left
+from hubruns.analyze.findings.weights import better_checkpoint_commands
+from hubruns.analyze.lessons import logged_lessons
 from hubruns.analyze.score import reward_tag
 from hubruns.analyze.settings import planned_steps
 from hubruns.analyze.timeline import curves_end
 from hubruns.core.files import policy_name
 from hubruns.core.run import ELO, ENTROPY, HUGE, Behavior, Finding, Run, Severity, State
 from hubruns.live.follower import Poll
-from hubruns.live.next_command import next_command
 from hubruns.report.verdict import trend_word
 from hubruns.sources.trainer_process import trainer_arguments
 
 # A warning stays in the table until it has been absent for this many windows.
 _KEPT_WINDOWS = 10
+# Resuming or publishing would only carry these on.
+_NEEDS_OTHER_SETTINGS = {"collapsed", "no-learning", "entropy-collapse", "elo-falling", "stuck-in-lesson"}
 
 
 @dataclass(frozen=True)
@@ -120,7 +125,9 @@ class EventLog:
             name: _status(run, each, told.latest.get(name)) for name, each in behaviors.items()
         } or {None: _status(run)}
         if run.state != "running":
-            present = {name: replace(each, command=next_command(run, seen)) for name, each in present.items()}
+            present = {
+                name: replace(each, command=_next_command(run, seen)) for name, each in present.items()
+            }
         new = [
             event
             for name, event in present.items()
@@ -174,7 +181,7 @@ def _status(run: Run, behavior: Behavior | None = None, earlier: Event | None = 
         max_steps=int(planned) if planned else None,
         seconds_left=seconds_left(behavior) if state == "running" else None,
         entropy=_last_value(behavior, ENTROPY),
-        lessons={name: round(points.values[-1]) for name, points in lesson_curves(behavior)},
+        lessons=logged_lessons(behavior),
     )
 
 
@@ -190,3 +197,38 @@ def _last_value(behavior: Behavior, tag: str) -> float | None:
     """Return the last value of a curve, or None if it has none or that is not finite."""
     curve = behavior.curves.get(tag)
     return curve.values[-1] if curve and abs(curve.values[-1]) < HUGE else None
+
+
+def _next_command(run: Run, seen: Sequence[str]) -> str:
+    """Choose between changing the settings, resuming, publishing and reading the diagnosis.
+
+    `seen` are the arguments of the last launch, if its process was seen.
+    """
+    folder = run.origin.folder if run.origin else "FOLDER"
+    folder = f"./{folder}" if folder.startswith(("-", "~")) else folder
+    warnings = {each.code for each in run.findings if each.severity != "note"}
+    if warnings & _NEEDS_OTHER_SETTINGS:
+        return shlex.join(["hubruns", "advise", folder])
+    if warnings <= {"stale-status", "no-exported-model", "truncated-events"} and run.behaviors:
+        saved = can_resume(run) and all(f"{b.name}/checkpoint.pt" in run.weights for b in run.behaviors)
+        if run.state in ("stopped", "died") and saved:
+            return _resume_command(run, Path(folder), seen)
+        if run.state == "finished" and all(policy_name(b.name, run.weights) for b in run.behaviors):
+            better = [each for b in run.behaviors for each in better_checkpoint_commands(run, b, run.origin)]
+            return (better or push_commands(run.origin, []))[0]
+    return shlex.join(["hubruns", "show", folder])
+
+
+def _resume_command(run: Run, folder: Path, seen: Sequence[str]) -> str:
+    """Repeat the launch's command with `--resume`. Only an exit records it, so CONFIG may stand for it."""
+    logged = run.timing.metadata.get("command_line_arguments", "") if run.timing and has_exited(run) else ""
+    words = [
+        word for word in seen or logged.split()[1:] if word not in ("--force", "--resume", "--inference")
+    ]
+    if not words:
+        folder = folder if folder.name else folder.resolve()
+        words = ["CONFIG", f"--run-id={folder.name}"]
+        words += [f"--results-dir={folder.parent}"] if folder.parent != Path("results") else []
+    # Whatever follows `--env-args` goes to the build.
+    at = words.index("--env-args") if "--env-args" in words else len(words)
+    return shlex.join(["mlagents-learn", *words[:at], "--resume", *words[at:]])

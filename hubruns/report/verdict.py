@@ -1,7 +1,7 @@
 """How the training of a behavior went, as a sentence or a word, for `show`, `watch` and `advise`."""
 
 from hubruns.analyze.score import reward_tag
-from hubruns.analyze.summary import is_untrained
+from hubruns.analyze.timeline import is_untrained
 from hubruns.analyze.trend import MIN_WINDOWS, Trend, describe
 from hubruns.analyze.windows import Windows, windows
 from hubruns.core.codes import look_up

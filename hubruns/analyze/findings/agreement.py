@@ -154,7 +154,10 @@ def _far_from_curve(checkpoint: Checkpoint, points: Windows, window: int, checkp
         return False
     # One checkpoint may be one unlucky episode, so alone it must be far from all that the curve ever was.
     values = around.values if checkpoints_compared > 1 else points.values
-    low, high, near = min(values), max(values), pool(around)
+    low, high = min(values), max(values)
+    if low <= checkpoint.reward <= high:
+        return False
+    near = pool(around)
     spread = CHECKPOINT_DEVIATIONS * (high - low if near.std is None else near.std)
     level = max(abs(near.mean), abs(checkpoint.reward))
     return max(low - checkpoint.reward, checkpoint.reward - high) > max(CHECKPOINT_SHARE * level, spread)

@@ -11,8 +11,7 @@ from hubruns.analyze.findings import advice
 from hubruns.analyze.findings.running import has_exited
 from hubruns.analyze.score import reward_tag
 from hubruns.analyze.settings import planned_steps
-from hubruns.analyze.skew import learned_until, skew
-from hubruns.analyze.timeline import curves_end, launched_with, resume_steps
+from hubruns.analyze.timeline import curves_end, initialized_from, launched_with, resume_steps
 from hubruns.core.codes import finding
 from hubruns.core.files import policy_name
 from hubruns.core.run import Behavior, Finding, Run
@@ -21,6 +20,7 @@ from hubruns.core.wording import counted, listed, number, short_steps
 # The status file is stale if the curves run this share past its last checkpoint.
 STALE_SHARE = 0.01
 _MOST_NAMED = 4
+_SAVED = re.compile(r"(?P<behavior>.+)/(?P=behavior)-(?P<steps>\d{1,18})\.pt")
 
 
 def of_last_launch(run: Run) -> Iterator[Finding]:
@@ -43,14 +43,15 @@ def of_last_launch(run: Run) -> Iterator[Finding]:
         )
 
 
-def history(run: Run, behavior: Behavior) -> Iterator[Finding]:
-    """Yield the findings on restarts, resumes, changed settings and the weights that training began from."""
+def launches(run: Run, behavior: Behavior) -> Iterator[Finding]:
+    """Yield the findings on restarts, resumes and changed settings."""
     yield from _restarted(behavior)
     yield from _resumed(run, behavior)
     yield from _settings_changed(behavior)
-    if run.state != "running":  # Every launch begins without a policy update, and a dip leaves the score.
-        yield from _skewed(run, behavior)
-        yield from _score_without_learning(run, behavior)
+
+
+def borrowed_weights(run: Run, behavior: Behavior) -> Iterator[Finding]:
+    """Yield `initialized-from` if training did not begin from random weights."""
     if name := initialized_from(run, behavior):
         yield finding(
             "initialized-from",
@@ -89,12 +90,6 @@ def status_is_stale(run: Run, behavior: Behavior) -> bool:
     return curves_end(behavior) > (1 + STALE_SHARE) * (_last_listed(behavior) or 0)
 
 
-def initialized_from(run: Run, behavior: Behavior) -> str | None:
-    """Return the name, without its path, of the run or file whose weights training began with, if any."""
-    origin = run.settings.get("checkpoint_settings.initialize_from") or behavior.settings.get("init_path")
-    return re.split(r"[\\/]", str(origin).rstrip("\\/"))[-1][:200] if origin else None
-
-
 def _last_listed(behavior: Behavior) -> int | None:
     """Return the step of the last checkpoint that the status file lists."""
     return next(
@@ -120,17 +115,17 @@ def _export_failed(run: Run, name: str) -> Finding | None:
 
     The status file lists a checkpoint only after its export, so a model that was deleted later is no failure.
     """
-    if not run.status_file or not run.status_lists_checkpoints or not has_exited(run):
+    unexported = [
+        path for path in run.weights if path.endswith(".pt") and f"{path[:-3]}.onnx" not in run.weights
+    ]
+    saved = [m for path in unexported if (m := _SAVED.fullmatch(path)) and m["behavior"] == name]
+    if not (saved and run.status_file and run.status_lists_checkpoints and has_exited(run)):
         return None
     behavior = next((each for each in run.behaviors if each.name == name), Behavior(name))
-    window = behavior.settings.get("summary_freq")
-    first = max(
-        curves_end(behavior) - (window if isinstance(window, int) else 0), _last_listed(behavior) or 0
-    )
+    first = max(curves_end(behavior) - behavior.summary_freq, _last_listed(behavior) or 0)
     # `--force` leaves the files of an earlier training, which may lie beyond the end of this one.
-    last = curves_end(behavior) + window if isinstance(window, int) else math.inf
-    saved = map(re.compile(rf"({re.escape(name)}/{re.escape(name)}-(\d{{1,18}}))\.pt").fullmatch, run.weights)
-    failed = [m[1] for m in saved if m and first < int(m[2]) <= last and f"{m[1]}.onnx" not in run.weights]
+    last = curves_end(behavior) + (behavior.summary_freq or math.inf)
+    failed = [m[0] for m in saved if first < int(m["steps"]) <= last]
     if not failed:
         return None
     version = run.versions.get("PyTorch", "")
@@ -139,7 +134,7 @@ def _export_failed(run: Run, name: str) -> Finding | None:
         fix = 'Run `pip install "torch<2.9"`, then go on with --resume.'
     else:
         cause, fix = "", "Mend the error that the trainer printed last, then go on with --resume."
-    message = f"The trainer saved {max(failed)}.pt, and exited without exporting its .onnx model.{cause}"
+    message = f"The trainer saved {max(failed)}, and exited without exporting its .onnx model.{cause}"
     return replace(finding("export-failed", message, fix), behavior=name)
 
 
@@ -176,12 +171,12 @@ def _restarted(behavior: Behavior) -> Iterator[Finding]:
     # Under self-play reward does not tell which launch was better, so the longest is named.
     tag = reward_tag(behavior) if behavior.elo is None else ""
     best = max(replaced, key=lambda launch: (launch.last_rewards.get(tag, -math.inf), launch.last_step))
-    launches = counted(len(replaced), "earlier launch", "earlier launches")
+    earlier = counted(len(replaced), "earlier launch", "earlier launches")
     which = "It" if len(replaced) == 1 else "The best of them" if tag else "The longest"
     reward = f"a reward of {number(best.last_rewards[tag])} at " if tag in best.last_rewards else ""
     yield finding(
         "restarted",
-        f"Training went back and replaced {launches}, whose points are left out. "
+        f"Training went back and replaced {earlier}, whose points are left out. "
         f"{which} reached {reward}{short_steps(best.last_step)} steps.",
         "Keep the old event data: it is the only record of that training.",
     )
@@ -190,44 +185,10 @@ def _restarted(behavior: Behavior) -> Iterator[Finding]:
 def _resumed(run: Run, behavior: Behavior) -> Iterator[Finding]:
     """Yield `resumed`, with the steps, if the curves join several launches."""
     if steps := resume_steps(behavior):
-        named = [short_steps(step) for step in steps[:_MOST_NAMED]]
-        if len(steps) > _MOST_NAMED:
-            named.append(f"{len(steps) - _MOST_NAMED} more")
-        when = f"steps {', '.join(named[:-1])} and {named[-1]}" if len(named) > 1 else f"step {named[0]}"
+        when = f"{'steps' if len(steps) > 1 else 'step'} {listed(map(short_steps, steps))}"
         profile = "; the time profile covers only one" if run.timing else ""
         message = f"Training was resumed after {when}."
         yield finding("resumed", message, f"The curves join all launches{profile}.")
-
-
-def _skewed(run: Run, behavior: Behavior) -> Iterator[Finding]:
-    """Yield `resume-dip` or `inference-score` if such windows move the score by enough to matter."""
-    found = skew(run, behavior)
-    if found is None or behavior.score is None:
-        return
-    steady = "unknown" if found.steady is None else number(found.steady)
-    if found.code == "inference-score":
-        yield finding(
-            "inference-score",
-            f"With the launch that learned nothing, the score is {number(behavior.score.mean)}. "
-            f"Without it, it is {steady}.",
-            "Evaluate the policy, or train for a fifth more steps. Run --inference on a copy of the folder.",
-        )
-    elif outlier := found.outlier:
-        kind = "dip" if outlier.value < behavior.score.mean else "spike"
-        yield finding(
-            "resume-dip",
-            f"The score includes a {kind} to {number(outlier.value)} at step {short_steps(outlier.step)}, "
-            f"the first window after a resume. The other late windows average {steady}.",
-            "Only short episodes can end in that window, so it says little of the policy."
-            if outlier.step != behavior.score.to_step
-            else "Only short episodes can end in that window. Later windows would show whether it lasts.",
-        )
-    else:
-        yield finding(
-            "resume-dip",
-            f"The score is that of the first window after a resume. Before it, the reward was {steady}.",
-            advice.get_events(run, behavior.name, "for a score from more windows"),
-        )
 
 
 def _settings_changed(behavior: Behavior) -> Iterator[Finding]:
@@ -235,13 +196,13 @@ def _settings_changed(behavior: Behavior) -> Iterator[Finding]:
     if not behavior.setting_changes:
         return
     names = settings.short_names(change.key for change in behavior.setting_changes)
-    launches = []
+    resumes = []
     for step, changes in groupby(behavior.setting_changes, key=lambda change: change.step):
         described = [
             f"{names[c.key]} from {settings.spell(c.before)[:50]} to {settings.spell(c.after)[:50]}"
             for c in changes
         ]
-        launches.append(f"at step {step:,}, {_join_first(described, 2 * _MOST_NAMED, ', ')}")
+        resumes.append(f"at step {step:,}, {_join_first(described, 2 * _MOST_NAMED, ', ')}")
     # A last launch without curves shows only in the configuration that it saved.
     logged = {change.key: change.after for change in behavior.setting_changes}
     later = [
@@ -250,10 +211,10 @@ def _settings_changed(behavior: Behavior) -> Iterator[Finding]:
         if behavior.settings.get(key, value) != value
     ]
     if later:
-        launches.append(f"in a later launch, {_join_first(later, 2 * _MOST_NAMED, ', ')}")
+        resumes.append(f"in a later launch, {_join_first(later, 2 * _MOST_NAMED, ', ')}")
     yield finding(
         "settings-changed",
-        f"Settings changed between launches: {_join_first(launches, _MOST_NAMED, '; ')}.",
+        f"Settings changed between launches: {_join_first(resumes, _MOST_NAMED, '; ')}.",
         "The settings shown are the newest, so they alone would not repeat this training.",
     )
 
@@ -261,29 +222,6 @@ def _settings_changed(behavior: Behavior) -> Iterator[Finding]:
 def _join_first(items: list[str], most: int, separator: str) -> str:
     """Join the first `most` items, and count the rest."""
     return separator.join([*items[:most], f"and {len(items) - most} more"] if len(items) > most else items)
-
-
-def _score_without_learning(run: Run, behavior: Behavior) -> Iterator[Finding]:
-    """Yield `score-without-learning` if the score includes a launch that made no policy update."""
-    score = behavior.score
-    if score is None or score.to_step is None:
-        return
-    learned = learned_until(behavior)
-    if learned is not None and score.to_step > learned:
-        yield finding(
-            "score-without-learning",
-            f"The score includes episodes after step {learned:,}, from a launch that made no policy "
-            "update, such as an inference launch.",
-            "Read it as the saved policy's play, not as further training.",
-            "warning" if launched_with(run, "inference") else None,
-        )
-    # An old run's CSV file lacks the losses unless they came in its first window.
-    elif learned is None and any(launch.started for launch in behavior.launches):
-        yield finding(
-            "score-without-learning",
-            "The score rests on launches that logged no policy update.",
-            "Unless they ran with --inference, train for more than buffer_size steps.",
-        )
 
 
 def not_configured(run: Run, behavior: Behavior) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Findings on how learning went, from a behavior's reward, entropy, loss and lesson curves."""
+"""Findings on how learning went, from a behavior's reward, ELO, entropy, loss and lesson curves."""
 
 import math
 from collections.abc import Iterator
@@ -6,13 +6,14 @@ from itertools import pairwise
 
 from hubruns.analyze import environments, lessons, trend
 from hubruns.analyze.findings import advice
-from hubruns.analyze.score import reward_tag
+from hubruns.analyze.findings.history import status_is_stale
+from hubruns.analyze.score import initial_elo, reward_windows
 from hubruns.analyze.settings import planned_steps
 from hubruns.analyze.timeline import resume_steps
 from hubruns.analyze.trend import Trend
-from hubruns.analyze.windows import windows
+from hubruns.analyze.windows import Windows, windows
 from hubruns.core.codes import finding
-from hubruns.core.run import ENTROPY, Behavior, Finding, Run
+from hubruns.core.run import ELO, ENTROPY, Behavior, Finding, Run
 from hubruns.core.wording import number, short_steps
 
 # A lesson is stuck once it has lasted this share of the run, and this many times as long as any before it.
@@ -20,6 +21,7 @@ STUCK_SHARE, STUCK_FACTOR = 0.5, 2
 # A run that stopped before this share of its max_steps never gave its lessons time.
 BARELY_BEGUN = 0.01
 _MOST_NAMED = 3
+_CHECK_SIGN = "The sign of an episode's last reward decides who won: make it positive for a win only."
 
 
 def learning(run: Run, behavior: Behavior, curve: Trend | None) -> Iterator[Finding]:
@@ -30,7 +32,7 @@ def learning(run: Run, behavior: Behavior, curve: Trend | None) -> Iterator[Find
     if curve.verdict == "collapsed":
         yield _collapsed(behavior, curve, behavior.score.mean)
     elif curve.verdict == "still-improving":
-        yield still_improving(
+        yield _still_improving(
             run, behavior, f"Reward was still rising: by {number(curve.recent.value)}", curve
         )
     elif curve.verdict == "no-learning":
@@ -117,7 +119,7 @@ def _checkpoint_advice(behavior: Behavior, curve: Trend) -> str:
     return "No checkpoint that survives is clearly better than the last."
 
 
-def still_improving(run: Run, behavior: Behavior, rise: str, curve: Trend) -> Finding:
+def _still_improving(run: Run, behavior: Behavior, rise: str, curve: Trend) -> Finding:
     """Word `still-improving`, given the start of its sentence."""
     since = short_steps(curve.recent.from_step)
     return finding("still-improving", f"{rise} since step {since}.", advice.train_on(run, behavior))
@@ -213,7 +215,7 @@ def _lesson_advice(run: Run, behavior: Behavior, parameter: str, lesson: int) ->
     if measure is None or threshold is None:
         return "Check that lesson's completion_criteria."
     began = max((s.step for s in lessons.lesson_starts(run, behavior) if s.parameter == parameter), default=0)
-    counts = windows(behavior, reward_tag(behavior)).between(began, math.inf).counts
+    counts = reward_windows(behavior).between(began, math.inf).counts
     needed = _criterion(run, parameter, lesson, "min_lesson_length")
     if isinstance(needed, int) and counts and sum(counts) < needed:
         return (
@@ -227,3 +229,46 @@ def _lesson_advice(run: Run, behavior: Behavior, parameter: str, lesson: int) ->
             f"Reward is above its threshold of {threshold}: check min_lesson_length, which counts episodes."
         )
     return f"That lesson of {parameter} ends when {condition}: check that it can."
+
+
+def self_play(run: Run, behavior: Behavior, curve: Trend | None) -> Iterator[Finding]:
+    """Yield `elo-reset`, and `elo-falling` or `still-improving`, where they apply to a self-play behavior.
+
+    They quote the rating that heads the run's report, so that no card or page gives two final ratings.
+    """
+    if behavior.elo is None:
+        return
+    points = windows(behavior, ELO)
+    if (at := trend.last_elo_reset(behavior, points)) is not None:
+        yield finding(
+            "elo-reset",
+            f"ELO went from {points.values[at - 1]:.0f} back to {points.values[at]:.0f} when training was "
+            f"resumed at step {short_steps(points.steps[at])}.",
+            "Read the final ELO as the gain since then.",
+        )
+    if curve and curve.verdict == "still-improving":
+        yield _still_improving(run, behavior, f"ELO was still rising: by {curve.recent.value:.0f}", curve)
+    elif curve is None or curve.verdict == "collapsed":
+        yield from _falling(run, behavior, behavior.elo, points, curve)
+
+
+def _falling(
+    run: Run, behavior: Behavior, elo: float, points: Windows, curve: Trend | None
+) -> Iterator[Finding]:
+    """Yield `elo-falling` for a `curve` that collapsed or, without one, a rating far below its start."""
+    start = initial_elo(behavior)
+    if "self_play.initial_elo" not in behavior.settings:
+        if not points:
+            return
+        if abs(points.values[0] - start) > 2 * trend.ELO_RISE:
+            start = points.values[0]  # It did not begin at the default.
+    # A stale status file's rating is older than the curve's end.
+    final = points.values[-1] if points and status_is_stale(run, behavior) else elo
+    fallen = f"{final:.0f}" if final == elo else f"{final:.0f} at step {short_steps(points.steps[-1])}"
+    if curve and curve.peak.value > start + 2 * trend.ELO_RISE and start - final < trend.ELO_FALL:
+        best = max(points.between(curve.peak.from_step, curve.peak.to_step), key=lambda each: each.value)
+        message = f"ELO reached {best.value:.0f} at step {short_steps(best.step)}, then fell to {fallen}."
+        yield finding("elo-falling", message, "Play its checkpoints against each other to pick one.")
+    elif curve or start - final >= trend.ELO_FALL:
+        sides = " With unequal teams, one side may simply be the weaker." if len(run.behaviors) > 1 else ""
+        yield finding("elo-falling", f"ELO fell from {start:.0f} to {fallen}.", _CHECK_SIGN + sides)

@@ -128,10 +128,10 @@ def _is_exiting(run: Run, now: float) -> bool:
 
 def _was_saved_at_its_end(behavior: Behavior, newest: NewestEvents) -> bool:
     """Return whether the final checkpoint is in the newest launch's last window, whatever clocks say."""
-    final, window = behavior.final_checkpoint, behavior.settings.get("summary_freq")
+    final = behavior.final_checkpoint
     if not final or not behavior.launches or behavior.launches[-1].file != newest.file:
         return False
-    return 0 <= final.steps - curves_end(behavior) <= (window if isinstance(window, int) else 0)
+    return 0 <= final.steps - curves_end(behavior) <= behavior.summary_freq
 
 
 def _state_at_exit(run: Run) -> State:

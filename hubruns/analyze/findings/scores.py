@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from hubruns.analyze import environments
 from hubruns.analyze.findings import advice
 from hubruns.analyze.score import misses_group_reward
-from hubruns.analyze.timeline import curves_end, elo_stopped_at, episodes_stopped_at
+from hubruns.analyze.skew import skew
+from hubruns.analyze.timeline import (
+    curves_end,
+    elo_stopped_at,
+    episodes_stopped_at,
+    launched_with,
+    learned_until,
+)
 from hubruns.core.codes import finding, look_up
 from hubruns.core.run import Behavior, Finding, Run
 from hubruns.core.wording import number, short_steps
@@ -134,7 +141,60 @@ def _stopped_before_summary(run: Run, behavior: Behavior) -> bool:
     """Return whether the behavior has no curve because it stopped before its first summary was written."""
     if behavior.curves or behavior.gauges:
         return False
-    window = behavior.settings.get("summary_freq")
-    if isinstance(window, int | float):
-        return behavior.steps is not None and behavior.steps <= window
+    if behavior.summary_freq:
+        return behavior.steps is not None and behavior.steps <= behavior.summary_freq
     return behavior.name in run.newest_events and len({c.steps for c in behavior.checkpoints}) <= 1
+
+
+def skewed(run: Run, behavior: Behavior) -> Iterator[Finding]:
+    """Yield `resume-dip` or `inference-score` if such windows move the score by enough to matter."""
+    found = skew(run, behavior)
+    if found is None or behavior.score is None:
+        return
+    steady = "unknown" if found.steady is None else number(found.steady)
+    if found.code == "inference-score":
+        yield finding(
+            "inference-score",
+            f"With the launch that learned nothing, the score is {number(behavior.score.mean)}. "
+            f"Without it, it is {steady}.",
+            "Evaluate the policy, or train for a fifth more steps. Run --inference on a copy of the folder.",
+        )
+    elif outlier := found.outlier:
+        kind = "dip" if outlier.value < behavior.score.mean else "spike"
+        yield finding(
+            "resume-dip",
+            f"The score includes a {kind} to {number(outlier.value)} at step {short_steps(outlier.step)}, "
+            f"the first window after a resume. The other late windows average {steady}.",
+            "Only short episodes can end in that window, so it says little of the policy."
+            if outlier.step != behavior.score.to_step
+            else "Only short episodes can end in that window. Later windows would show whether it lasts.",
+        )
+    else:
+        yield finding(
+            "resume-dip",
+            f"The score is that of the first window after a resume. Before it, the reward was {steady}.",
+            advice.get_events(run, behavior.name, "for a score from more windows"),
+        )
+
+
+def without_learning(run: Run, behavior: Behavior) -> Iterator[Finding]:
+    """Yield `score-without-learning` if the score includes a launch that made no policy update."""
+    score = behavior.score
+    if score is None or score.to_step is None:
+        return
+    learned = learned_until(behavior)
+    if learned is not None and score.to_step > learned:
+        yield finding(
+            "score-without-learning",
+            f"The score includes episodes after step {learned:,}, from a launch that made no policy "
+            "update, such as an inference launch.",
+            "Read it as the saved policy's play, not as further training.",
+            "warning" if launched_with(run, "inference") else None,
+        )
+    # An old run's CSV file lacks the losses unless they came in its first window.
+    elif learned is None and any(launch.started for launch in behavior.launches):
+        yield finding(
+            "score-without-learning",
+            "The score rests on launches that logged no policy update.",
+            "Unless they ran with --inference, train for more than buffer_size steps.",
+        )
