@@ -12,11 +12,13 @@ from hubruns.boards import columns
 from hubruns.boards.columns import ROW_KEYS
 from hubruns.core.board import Board, Sharing, Standings, Unranked
 from hubruns.core.codes import FLAGS
-from hubruns.core.wording import counted
+from hubruns.core.wording import counted, listed
 from hubruns.report.blocks import Block, Heading, Table
 from hubruns.report.records import csv_lines, large_json_document
 
 INCOMPLETE = "INCOMPLETE: not all of the selection could be read, so rows may be missing or old."
+# These may be very many, and nothing can be done about them, so the text only counts them.
+_ONLY_COUNTED = ("outside-top", "replaced-policy")
 _row_values = attrgetter(*ROW_KEYS)
 
 
@@ -32,7 +34,7 @@ def board_blocks(standings: Standings, wide: bool) -> Iterator[Block]:
             yield from _one_board(board, wide)
             yield _sharing_table(board, standings.sharing)
     if standings.unranked:
-        if any(each.code != "outside-top" for each in standings.unranked):
+        if any(each.code not in _ONLY_COUNTED for each in standings.unranked):
             yield Heading("Unranked")
         yield from unranked_blocks(standings.unranked)
     yield from match_remarks(standings)
@@ -41,18 +43,22 @@ def board_blocks(standings: Standings, wide: bool) -> Iterator[Block]:
 
 
 def unranked_blocks(unranked: Sequence[Unranked]) -> Iterator[Block]:
-    """Yield a table of the runs and repos without a row. Those that `--top` cut are only counted."""
+    """Yield a table of the runs and repos without a row. Those of `_ONLY_COUNTED` get a sentence."""
     rows = [
         [
             each.name + (f" ({each.env})" if each.env else ""),
             f"{each.reason} {each.fix}" + (f" Its card claims {each.claimed}." if each.claimed else ""),
         ]
         for each in unranked
-        if each.code != "outside-top"
+        if each.code not in _ONLY_COUNTED
     ]
     yield Table(("Run", "Reason and fix"), rows)
-    if cut := len(unranked) - len(rows):
+    cut, replaced = (sum(each.code == code for each in unranked) for code in _ONLY_COUNTED)
+    if cut:
         yield f"{counted(cut, 'more run')} ranked below the top. CSV and JSON list them."
+    if replaced:
+        policies = counted(replaced, "replaced policy", "replaced policies")
+        yield f"The games of {policies} count only for their opponents. CSV and JSON list them."
 
 
 def match_remarks(standings: Standings) -> Iterator[str]:
@@ -66,8 +72,8 @@ def skipped_lines(skipped: Sequence[tuple[int, str]]) -> Iterator[str]:
     for cause, group in groupby(sorted(skipped, key=lambda each: each[1]), key=lambda each: each[1]):
         lines = [str(line) for line, _ in group]
         numbers = ", ".join([*lines[:10], "..."] if len(lines) > 10 else lines)
-        listed = f"lines {numbers}" if len(lines) > 1 else f"line {numbers}"
-        yield f"Skipped {counted(len(lines), 'row')} of the match file for {cause}: {listed}."
+        where = f"lines {numbers}" if len(lines) > 1 else f"line {numbers}"
+        yield f"Skipped {counted(len(lines), 'row')} of the match file for {cause}: {where}."
 
 
 def board_json(standings: Standings) -> str:
@@ -129,7 +135,13 @@ def _one_board(board: Board, wide: bool) -> Iterator[Block]:
     legend = []
     if any(row.rank_low != row.rank_high for row in board.rows):
         legend.append(("Rank", "In brackets are the ranks that the intervals allow."))
-    if any(row.provisional for row in board.rows):
-        legend.append(("provisional", metric_of(board).provisional_rule))
+    metric = metric_of(board)
+    by_reason: dict[str, list[str]] = {}
+    for row in board.rows:
+        if row.provisional and (cause := metric.provisional_cause(row)):
+            by_reason.setdefault(f"See {cause.flag}." if cause.flag else cause.reason, []).append(row.name)
+    if by_reason:
+        legend.append(("provisional", "Ranked after the others, whatever its score."))
+        legend += (("", f"{listed(names)}: {reason}") for reason, names in by_reason.items())
     used = {flag for row in board.rows for flag in row.flags}
     yield Table((), [*legend, *((flag, meaning) for flag, meaning in FLAGS.items() if flag in used)])
