@@ -8,10 +8,10 @@ from hubruns.analyze import environments
 from hubruns.analyze.flags import claim_for
 from hubruns.core.board import Entry, Summary, Unranked, View
 from hubruns.sources.commits import StoredCommit
-from hubruns.sources.pipeline import read_summaries
+from hubruns.sources.pipeline import run_pipeline
 from hubruns.sources.policy_files import PolicyLocation
 from hubruns.sources.selected import SelectedRun
-from hubruns.sources.summaries import RunPages, Summaries, Summarized
+from hubruns.sources.summaries import IndexReader, RunPages, Summaries, Summarized
 from hubruns.sources.workspace import Workspace
 
 
@@ -36,7 +36,13 @@ def collect_entries(
         pages: If given, the runs' pages for a site are added to these.
         with_policies: Return policies that have no logs, instead of recording them as problems.
     """
-    found = read_summaries(workspace, view, pages, with_policies)
+    reader = IndexReader(workspace, view, pages)
+    found = Summaries(commits=reader.commits)
+    for each in run_pipeline(workspace, reader, with_policies):
+        if isinstance(each, PolicyLocation):
+            found.without_logs.append(each)
+        else:
+            found.runs.append(each)
     for run in found.runs:
         for summary in run.content.summaries:
             if summary.behavior is None:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,10 +12,11 @@ from hubruns.boards.copies import mark_copies
 from hubruns.boards.entries import collect_entries
 from hubruns.boards.load import Run
 from hubruns.core.board import Unranked, View
+from hubruns.core.files import RunFiles
 from hubruns.core.options import SelectionOptions
 from hubruns.sources.addresses import as_hub_url
 from hubruns.sources.public import takes_options
-from hubruns.sources.runs import runs_of_commits
+from hubruns.sources.selected import read_run
 from hubruns.sources.selection import Source, flattened, select
 from hubruns.sources.workspace import Workspace
 
@@ -41,12 +41,12 @@ class Fetched:
     unranked: tuple[Unranked, ...] = ()
     complete: bool = True
     errors: tuple[str, ...] = ()
-    _read_runs: Callable[[], list[Run]] = field(default=list, repr=False, compare=False)
+    _files: tuple[RunFiles, ...] = field(default=(), repr=False, compare=False)
 
     @cached_property
     def runs(self) -> tuple[Run, ...]:
         """The runs of the repos if all were named one by one, and none after a search."""
-        return tuple(self._read_runs())
+        return tuple(read_run(files, Run) for files in self._files)
 
     def _repr_html_(self) -> str:
         """Show the repos as a table in a notebook."""
@@ -82,6 +82,7 @@ def fetch(*sources: Source, **options: Unpack[SelectionOptions]) -> Fetched:
         FetchedRepo(name, commit.commit, workspace.store.folder(commit.record.id, commit.commit))
         for name, commit in commits.items()
     )
-    named = list(commits.values()) if len(commits) <= len(addresses) else []
-    read_runs = partial(runs_of_commits, workspace.store, named, workspace.selection.events, Run)
-    return Fetched(repos, problems.unranked_by_name(), problems.complete, problems.messages, read_runs)
+    named = commits.values() if len(commits) <= len(addresses) else ()
+    events = workspace.selection.events
+    files = tuple(run for commit in named for run in commit.runs(workspace.store, events, commit.run_name))
+    return Fetched(repos, problems.unranked_by_name(), problems.complete, problems.messages, files)

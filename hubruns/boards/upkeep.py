@@ -24,7 +24,7 @@ from hubruns.report.blocks import Table
 from hubruns.report.records import json_document
 from hubruns.sources.public import takes_options
 from hubruns.sources.selection import select
-from hubruns.sources.store.database import remove_database
+from hubruns.sources.store.index import remove_database
 from hubruns.sources.store.logs import RECORD, Store
 
 if TYPE_CHECKING:

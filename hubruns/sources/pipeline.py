@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from hubruns.analyze import environments
-from hubruns.core.board import Unranked, View
+from hubruns.core.board import Unranked
 from hubruns.core.errors import HubrunsError, Message, UsageError
 from hubruns.core.files import RunFiles
 from hubruns.core.run import Run
@@ -19,7 +19,6 @@ from hubruns.sources.policy_files import PolicyLocation, locations_without_logs
 from hubruns.sources.repos import fetch_repos
 from hubruns.sources.search import search
 from hubruns.sources.selected import SelectedRun
-from hubruns.sources.summaries import IndexReader, RunPages, Summaries
 from hubruns.sources.workspace import Workspace
 
 T = TypeVar("T")
@@ -64,20 +63,6 @@ def run_pipeline(
 
     yield from _filter_by_env(workspace, runs)
     yield from policies
-
-
-def read_summaries(
-    workspace: Workspace, view: View, pages: RunPages | None = None, with_policies: bool = False
-) -> Summaries:
-    """Run the pipeline, and summarize each run in `view`. If `pages` are given, add the runs' pages."""
-    reader = IndexReader(workspace, view, pages)
-    found = Summaries(commits=reader.commits)
-    for each in run_pipeline(workspace, reader, with_policies):
-        if isinstance(each, PolicyLocation):
-            found.without_logs.append(each)
-        else:
-            found.runs.append(each)
-    return found
 
 
 def policy_location(workspace: Workspace, run: SelectedRun[Any]) -> PolicyLocation:

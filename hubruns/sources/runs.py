@@ -16,14 +16,7 @@ from hubruns.sources.pipeline import run_pipeline
 from hubruns.sources.policies import played_score, with_equal_weights
 from hubruns.sources.policy_files import PolicyLocation
 from hubruns.sources.repos import check_intact, restore_if_damaged
-from hubruns.sources.selected import (
-    SelectedRun,
-    commit_of,
-    log_failure,
-    read_run,
-    unreadable_run,
-)
-from hubruns.sources.store.logs import Store
+from hubruns.sources.selected import SelectedRun, commit_of, log_failure, read_run, unreadable_run
 from hubruns.sources.workspace import Workspace
 
 
@@ -51,15 +44,6 @@ def whole_runs(
 def runs_and_policies(workspace: Workspace) -> Iterator[SelectedRun[Run] | PolicyLocation]:
     """Yield the selection's runs with all their behaviors, and then its policies that have no logs."""
     return run_pipeline(workspace, partial(_read, workspace, Run, False), with_policies=True)
-
-
-def runs_of_commits(
-    store: Store, commits: Sequence[StoredCommit], events: bool, run_type: type[AnyRun]
-) -> list[AnyRun]:
-    """Read all the runs of a few commits that have just been fetched."""
-    return [
-        read_run(files, run_type) for each in commits for files in each.runs(store, events, each.run_name)
-    ]
 
 
 def _read(
@@ -92,7 +76,7 @@ def _read(
                 outcome = unreadable_run(files, outcome, run_type)
             run = replace(outcome, origin=_origin(files, source))
             if source and source.snapshot.played:
-                played = partial(played_score, workspace, source, files.layout)
+                played = partial(played_score, workspace, source, replace(files.layout, weights=run.weights))
                 run = replace(run, behaviors=tuple(replace(b, played=played(b.name)) for b in run.behaviors))
         selection.progress(Progress("runs", done, len(located)))
         yield SelectedRun(run.name, [b.name for b in run.behaviors], run.configured, run, source, files)

@@ -5,6 +5,7 @@ On the same pass it makes the runs' pages, if a site asks for them.
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -18,13 +19,7 @@ from hubruns.core.run import Behavior, Run
 from hubruns.sources.commits import StoredCommit
 from hubruns.sources.policy_files import PolicyLocation
 from hubruns.sources.repos import check_intact, restore_if_damaged
-from hubruns.sources.selected import (
-    SelectedRun,
-    commit_of,
-    log_failure,
-    read_run,
-    unreadable_run,
-)
+from hubruns.sources.selected import SelectedRun, commit_of, log_failure, read_run, unreadable_run
 from hubruns.sources.store.index import CommitKey, commit_key
 from hubruns.sources.store.packing import pack_run, unpack_run
 from hubruns.sources.workspace import Workspace
@@ -56,7 +51,7 @@ class Summaries:
 
 
 def summarize_selected(workspace: Workspace, selected: SelectedRun[Run]) -> SelectedRun[Summarized]:
-    """Summarize a run that has been read whole, as `read_summaries` would in the default view."""
+    """Summarize a run that has been read whole, as an `IndexReader` would in the default view."""
     commit = selected.commit
     in_repo = commit.runs(workspace.store, workspace.selection.events, "") if commit else []
     run = _named_within_repo(selected.content, in_repo)
@@ -154,10 +149,10 @@ class IndexReader:
     ) -> list[SelectedRun[Summarized]]:
         """Summarize the local and loaded runs, and then each commit as it arrives."""
         self._read_local(local)
-        pending: dict[int, _PendingCommit] = {}
+        pending: deque[_PendingCommit] = deque()
         jobs = self._jobs(commits, pending)
         for job, outcome in in_processes(_run_job, jobs, self._workspace.selection.processes):
-            self._finish(pending.pop(id(job)), job, outcome)
+            self._finish(pending.popleft(), job, outcome)
         return self._runs
 
     def _read_local(self, runs: Sequence[RunFiles | Run]) -> None:
@@ -179,11 +174,8 @@ class IndexReader:
             self._add_runs(prefix, result.summaries, commit, run if isinstance(run, RunFiles) else None)
             selection.progress(Progress("runs", len(self._runs), len(runs)))
 
-    def _jobs(self, commits: Iterator[StoredCommit], pending: dict[int, _PendingCommit]) -> Iterator[_Job]:
-        """Add the commits that the index has, and yield a job for each other one.
-
-        `pending` gets each job's commit, under the job's `id`.
-        """
+    def _jobs(self, commits: Iterator[StoredCommit], pending: deque[_PendingCommit]) -> Iterator[_Job]:
+        """Add the commits that the index has. For each other one, yield a job and add it to `pending`."""
         workspace = self._workspace
         for commit in commits:
             key = commit_key(commit.record, commit.commit, workspace.selection.events)
@@ -196,9 +188,8 @@ class IndexReader:
             if packed is None:
                 restore_if_damaged(workspace, commit)
             view = self._view if known is None else None
-            job = _Job(packed or self._files(commit), view, make_page, pack=packed is None)
-            pending[id(job)] = _PendingCommit(commit, key, known)
-            yield job
+            pending.append(_PendingCommit(commit, key, known))
+            yield _Job(packed or self._files(commit), view, make_page, pack=packed is None)
 
     def _finish(self, pending: _PendingCommit, job: _Job, outcome: _JobResult | Failure) -> None:
         """Add a commit's runs from the outcome of its job, and keep that in the index if it may be."""
@@ -254,8 +245,7 @@ class IndexReader:
             )
 
 
-@dataclass(frozen=True)
-class _Job:
+class _Job(NamedTuple):
     """A worker's task: one commit's runs, or one local run.
 
     Attributes:

@@ -1,6 +1,7 @@
 """Recognizing event files and weight files by name. Paths are relative, and separated by slashes."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 WEIGHT_ENDINGS = (".onnx", ".nn", ".pt")
@@ -35,6 +36,8 @@ def is_event_path(path: str) -> bool:
     return "tfevents" in name.lower() and _EVENT_FILE.fullmatch(name) is not None
 
 
+# Each of a run's weight files is asked about several times, in finding the run and in reading it.
+@lru_cache(maxsize=512)
 def weight_name(path: str) -> WeightName | None:
     """Split a weight file's name into its parts. Return None for `checkpoint.pt` and for other files."""
     match = _WEIGHT_FILE.fullmatch(name_of(path))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
@@ -21,7 +22,7 @@ from hubruns.parse.mlagents.run_logs import BehaviorStatus, Status
 from hubruns.parse.tensorboard.events import EventReader
 
 # What follows a behavior's name in the name of a gauge.
-_GAUGE_STARTS = (".Environment.", ".Policy.", ".Losses.", ".Self-play.", ".Step.", ".IsTraining.")
+_GAUGE_START = re.compile(r"\.(?:Environment|Policy|Losses|Self-play|Step|IsTraining)\.")
 _VERSIONS = (
     ("ML-Agents", "mlagents_version"),
     ("PyTorch", "pytorch_version"),
@@ -163,8 +164,7 @@ def _gauges_by_behavior(timing: Timing | None, run_id: str | None) -> dict[str, 
     prefix = f"{run_id}_".replace(" ", "") if run_id else ""
     grouped: dict[str, dict[str, Gauge]] = {}
     for name, gauge in timing.gauges.items() if timing else ():
-        cut = min((cut for start in _GAUGE_STARTS if (cut := name.find(start)) > 0), default=0)
-        if 0 < cut <= limits.NAME_LENGTH:
+        if (found := _GAUGE_START.search(name, 1)) and (cut := found.start()) <= limits.NAME_LENGTH:
             behavior = name[:cut].replace(" ", "").removeprefix(prefix)
             grouped.setdefault(behavior, {})[name[cut + 1 :]] = gauge
     return grouped

@@ -3,6 +3,7 @@
 For each commit it keeps the runs in packed form. Summaries for any step budget or curve, and the pages of a
 site, are made from those and kept beside them. It also caches each repo's record, under its file's inode,
 size and times, so that a warm board opens no record and still notices another process's change.
+All that it holds is derived, so whatever is wrong with it only costs time.
 """
 
 from __future__ import annotations
@@ -10,37 +11,45 @@ from __future__ import annotations
 import os
 import sqlite3
 import zlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from hubruns.core.board import PageKey, Summary, View
 from hubruns.core.repo import Record
-from hubruns.sources.store.database import Database
 from hubruns.sources.store.logs import RECORD, Store
+from hubruns.sources.store.packing import MOST_PACKED_BYTES
 
-_KEY_COLUMNS = "repo TEXT, revision TEXT, events INTEGER, content INTEGER"
+T = TypeVar("T")
+
+_FILE = "index.sqlite"
+# With these errors the file is sound but cannot be used now, so it is left as it is. Only their text tells
+# them apart, since SQLite's error codes are not available before Python 3.11.
+_UNAVAILABLE = ("locked", "full", "readonly", "unable to open")
+
 _KEY = "repo, revision, events, content"
-_IS_KEY = "repo = ? AND revision = ? AND events = ? AND content = ?"
+# A `part` is a view or a page's key, as `ascii` spells it, since SQLite cannot hold every text and number.
+_COLUMNS = (
+    "repo TEXT, revision TEXT, events INTEGER, content INTEGER, part TEXT, checksum INTEGER, data BLOB, "
+    f"PRIMARY KEY ({_KEY}, part)"
+)
 _TABLES = ("packed_runs", "summaries", "pages")
 _SCHEMA = [
     "CREATE TABLE records (folder TEXT PRIMARY KEY, stamp INTEGER, record BLOB, checksum INTEGER) "
     "WITHOUT ROWID",
-    f"CREATE TABLE packed_runs ({_KEY_COLUMNS}, checksum INTEGER, runs BLOB, PRIMARY KEY ({_KEY}))",
-    f"CREATE TABLE summaries ({_KEY_COLUMNS}, at_step INTEGER, curve TEXT, checksum INTEGER, rows BLOB, "
-    f"PRIMARY KEY ({_KEY}, at_step, curve)) WITHOUT ROWID",
-    f"CREATE TABLE pages ({_KEY_COLUMNS}, behavior TEXT, run TEXT, checksum INTEGER, page BLOB, "
-    f"PRIMARY KEY ({_KEY}, behavior, run))",
+    f"CREATE TABLE packed_runs ({_COLUMNS})",
+    f"CREATE TABLE summaries ({_COLUMNS}) WITHOUT ROWID",
+    f"CREATE TABLE pages ({_COLUMNS})",
 ]
+# Takes a commit's key, and then the ids of all commits that its repo still has, joined.
+_IS_OUTDATED = "repo = ? AND (revision = ? AND events = ? AND content != ? OR NOT instr(?, revision))"
 # Writes are batched, since a transaction for each commit would take longer than parsing it.
 _BATCH_COMMITS = 200
 _BATCH_BYTES = 8_000_000
-# Packed runs of more bytes would take as long to load as their logs take to parse.
-_MOST_PACKED_BYTES = 64_000_000
 # For each repo's folder, the `_stamp` of its record's file, and the record unless it is damaged.
 _Stamped = dict[str, tuple[int, Record | None]]
 
@@ -78,23 +87,15 @@ def commit_key(record: Record, commit: str, events: bool) -> CommitKey:
     return CommitKey(record.id.lower(), commit, events, zlib.crc32(data))
 
 
-@dataclass
-class _Addition:
-    """The rows that one commit adds to each table. `commits` are all that its repo still has."""
-
-    key: CommitKey
-    commits: Collection[str]
-    rows: dict[str, list[tuple[Any, ...]]]
-
-
 class Index:
     """The index of one store. A lookup returns None for whatever is missing or damaged."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._database = Database(store.root, _SCHEMA)
+        self._database = _Database(store.root)
         self._views: dict[View, dict[tuple[Any, ...], list[Summary]]] = {}
-        self._additions: list[_Addition] = []
+        self._added: list[tuple[Any, ...]] = []  # For each commit, the arguments of `_IS_OUTDATED`.
+        self._rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in _TABLES}
         self._added_bytes = 0
         self._records: _Stamped | None = None
 
@@ -117,8 +118,8 @@ class Index:
 
     def packed_runs(self, key: CommitKey) -> list[bytes] | None:
         """Return a commit's runs as `pack_run` packed them."""
-        data = self._blob(f"SELECT checksum, runs FROM packed_runs WHERE {_IS_KEY}", key)
-        return None if data is None else msgspec.msgpack.decode(zlib.decompress(data), type=list[bytes])
+        data = self._data("packed_runs", key, "")
+        return None if data is None else msgspec.msgpack.decode(data, type=list[bytes])
 
     def has_pages(self, key: CommitKey) -> bool:
         """Check whether the index has a commit's pages. Those added since the first call are not seen."""
@@ -127,39 +128,35 @@ class Index:
     def page(self, key: CommitKey, page: PageKey) -> bytes | None:
         """Return one page of a commit. The run is named as in its summary."""
         self._flush()
-        query = f"SELECT checksum, page FROM pages WHERE {_IS_KEY} AND behavior = ? AND run = ?"
-        return self._blob(query, (*key, *page))
+        return self._data("pages", key, ascii(page))
 
     def add(
         self,
         key: CommitKey,
-        commits: Collection[str],
+        commits: Iterable[str],
         packed: Sequence[bytes] | None,
         summaries: Mapping[View, Sequence[Summary]],
         pages: Mapping[PageKey, bytes],
     ) -> bool:
         """Keep what was made of a commit, and forget the repo's commits that are not among `commits`.
 
-        The write waits for a full batch, `page` or `close`. Packed runs over `_MOST_PACKED_BYTES` are left
-        out. Returns False, and keeps nothing, if a value does not fit into SQLite.
+        The write waits for a full batch, `page` or `close`. Packed runs over `MOST_PACKED_BYTES` are left
+        out. Returns False, and keeps nothing, if a summary has text or a number that cannot be stored.
         """
-        rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in _TABLES}
         try:
-            for view, own in summaries.items():
-                start, data = (*key, view.at_step or 0, view.curve or ""), msgspec.msgpack.encode(own)
-                _check_storable([start])
-                rows["summaries"].append((*start, zlib.crc32(data), data))
-            _check_storable(list(pages))
-        except (ValueError, OverflowError):
+            parts = [
+                ("summaries", ascii(view), msgspec.msgpack.encode(own)) for view, own in summaries.items()
+            ]
+        except (UnicodeError, OverflowError):
             return False
-        rows["pages"] = [(*key, *name, zlib.crc32(page), page) for name, page in pages.items()]
-        self._added_bytes += sum(map(len, pages.values()))
-        if packed is not None and sum(map(len, packed)) <= _MOST_PACKED_BYTES:
-            data = zlib.compress(msgspec.msgpack.encode(packed), level=1)
-            rows["packed_runs"].append((*key, zlib.crc32(data), data))
+        parts += (("pages", ascii(name), page) for name, page in pages.items())
+        if packed is not None and sum(map(len, packed)) <= MOST_PACKED_BYTES:
+            parts.append(("packed_runs", "", msgspec.msgpack.encode(packed)))
+        for table, part, data in parts:
+            self._rows[table].append((*key, part, zlib.crc32(data), data))
             self._added_bytes += len(data)
-        self._additions.append(_Addition(key, commits, rows))
-        if len(self._additions) >= _BATCH_COMMITS or self._added_bytes >= _BATCH_BYTES:
+        self._added.append((*key, " ".join(commits)))
+        if len(self._added) >= _BATCH_COMMITS or self._added_bytes >= _BATCH_BYTES:
             self._flush()
         return True
 
@@ -174,61 +171,43 @@ class Index:
         return self._database.use(lambda db: set(db.execute(f"SELECT {_KEY} FROM pages")))
 
     def _read_view(self, view: View) -> dict[tuple[Any, ...], list[Summary]]:
-        """Read all commits' summaries that pass their checksum. SQLite does not notice a changed byte."""
-        query = f"SELECT {_KEY}, checksum, rows FROM summaries WHERE at_step = ? AND curve = ?"
+        """Read all commits' summaries that pass their checksum."""
+        query = f"SELECT {_KEY}, checksum, data FROM summaries WHERE part = ?"
         decode = msgspec.msgpack.Decoder(list[Summary]).decode
-
-        def read(db: sqlite3.Connection) -> dict[tuple[Any, ...], list[Summary]]:
-            return {
+        return self._database.use(
+            lambda db: {
                 (repo, revision, events, content): decode(data)
-                for repo, revision, events, content, checksum, data in db.execute(query, arguments)
-                if isinstance(data, bytes) and zlib.crc32(data) == checksum
+                for repo, revision, events, content, checksum, data in db.execute(query, [ascii(view)])
+                if _is_intact(data, checksum)
             }
+        )
 
-        arguments = view.at_step or 0, view.curve or ""
-        try:
-            return self._database.use(read)
-        except (UnicodeError, OverflowError):  # SQLite cannot hold this view, so it has no rows for it.
-            return {}
-
-    def _blob(self, query: str, arguments: Sequence[object]) -> bytes | None:
-        """Run a query for a checksum and its data, and return the data if the two agree."""
-        checksum, data = self._database.use(lambda db: db.execute(query, arguments).fetchone()) or (0, None)
-        return data if isinstance(data, bytes) and zlib.crc32(data) == checksum else None
+    def _data(self, table: str, key: CommitKey, part: str) -> bytes | None:
+        """Return the data of one row, if it passes its checksum."""
+        query = f"SELECT data, checksum FROM {table} WHERE ({_KEY}, part) = (?, ?, ?, ?, ?)"
+        row = self._database.use(lambda db: db.execute(query, (*key, part)).fetchone())
+        return row[0] if row and _is_intact(*row) else None
 
     def _flush(self) -> None:
-        """Write the pending additions in one transaction."""
+        """Write the pending rows, and delete those that they outdate, in one transaction."""
 
         def write(db: sqlite3.Connection) -> None:
             with db:
-                for addition in self._additions:
-                    _write_addition(db, addition)
+                for table, rows in self._rows.items():
+                    db.executemany(f"DELETE FROM {table} WHERE {_IS_OUTDATED}", self._added)
+                    db.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
-        if self._additions:
+        if self._added:
             self._database.use(write)
-            self._additions, self._added_bytes = [], 0
+            self._added, self._rows, self._added_bytes = [], {table: [] for table in _TABLES}, 0
 
 
-def _write_addition(db: sqlite3.Connection, addition: _Addition) -> None:
-    """Insert a commit's rows, and delete the repo's rows that are outdated."""
-    kept = ", ".join("?" for _ in addition.commits)
-    outdated = f"repo = ? AND (revision = ? AND events = ? AND content != ? OR revision NOT IN ({kept}))"
-    for table, rows in addition.rows.items():
-        db.execute(f"DELETE FROM {table} WHERE {outdated}", (*addition.key, *addition.commits))
-        if rows:
-            db.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+def _is_intact(data: object, checksum: int) -> bool:
+    """Check a row's data against its checksum. SQLite does not notice a changed byte."""
+    return isinstance(data, bytes) and zlib.crc32(data) == checksum
 
 
-def _check_storable(rows: Sequence[Sequence[object]]) -> None:
-    """Raise for text that is not valid Unicode, and for a number past 64 bits."""
-    for value in (value for row in rows for value in row):
-        if isinstance(value, str):
-            value.encode()
-        elif isinstance(value, int):
-            value.to_bytes(8, "big", signed=True)
-
-
-def _all_records(store: Store, database: Database, earlier: _Stamped | None) -> _Stamped:
+def _all_records(store: Store, database: _Database, earlier: _Stamped | None) -> _Stamped:
     """Find every record, in the order of the folders. Only files changed since `earlier` are opened."""
     folders = store.folder_names()
     if not folders:
@@ -261,7 +240,7 @@ def _cached_records(db: sqlite3.Connection) -> _Stamped:
     """Read the records that the index has. One that fails its checksum counts as damaged."""
     decode = msgspec.msgpack.Decoder(Record).decode
     return {
-        folder: (stamp, decode(data) if isinstance(data, bytes) and zlib.crc32(data) == checksum else None)
+        folder: (stamp, decode(data) if _is_intact(data, checksum) else None)
         for folder, stamp, data, checksum in db.execute("SELECT folder, stamp, record, checksum FROM records")
     }
 
@@ -275,3 +254,76 @@ def _stamp(path: str) -> int | None:
     except OSError:
         return 0  # No record is cached under this, so the store reads the file and says what is wrong.
     return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+class _Database:
+    """A connection that starts afresh if the file is damaged or was written by other code.
+
+    If the file cannot be used at all, a database in memory takes its place.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._connection: sqlite3.Connection | None = None
+
+    def use(self, action: Callable[[sqlite3.Connection], T]) -> T:
+        """Call `action` with the connection and return its result. After an error it is called again."""
+        for _ in range(2):
+            try:
+                return action(self._connection or self._connect())
+            except sqlite3.DatabaseError as error:
+                self.close()
+                if any(words in str(error) for words in _UNAVAILABLE):
+                    break
+                remove_database(self._root)
+        self._connection = sqlite3.connect(":memory:")
+        return action(self._with_tables(self._connection))
+
+    def close(self) -> None:
+        """Close the connection. The next use opens it again."""
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _connect(self) -> sqlite3.Connection:
+        """Open the file, with the tables of this version of the code."""
+        self._connection = sqlite3.connect(self._root / _FILE, timeout=1.5)
+        self._connection.execute("PRAGMA page_size = 8192")  # With less, each record spills into a page more.
+        self._connection.execute("PRAGMA journal_mode = WAL")
+        self._connection.execute("PRAGMA synchronous = NORMAL")
+        return self._with_tables(self._connection)
+
+    def _with_tables(self, db: sqlite3.Connection) -> sqlite3.Connection:
+        """Return `db`, after replacing its tables with empty ones if other code wrote them."""
+        version = _source_checksum()
+        if db.execute("PRAGMA user_version").fetchone()[0] == version:
+            return db
+        with db:
+            db.execute("BEGIN IMMEDIATE")
+            # Another process may have made the tables while this one waited for the lock.
+            if db.execute("PRAGMA user_version").fetchone()[0] != version:
+                for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+                    db.execute('DROP TABLE "{}"'.format(table.replace('"', '""')))
+                for statement in (*_SCHEMA, f"PRAGMA user_version = {version:d}"):
+                    db.execute(statement)
+        return db
+
+
+def remove_database(root: Path) -> None:
+    """Delete the index's file. The next board builds it again."""
+    for ending in ("", "-wal", "-shm"):
+        with suppress(OSError):
+            (root / f"{_FILE}{ending}").unlink()
+
+
+@cache
+def _source_checksum() -> int:
+    """Compute a checksum of the whole package's source, so that no index outlives the code that filled it.
+
+    A process keeps its first answer, as it keeps its code when the package is upgraded beneath it.
+    """
+    checksum = 0
+    for folder, _, names in sorted(os.walk(Path(__file__).parents[2])):
+        for name in sorted(name for name in names if name.endswith(".py")):
+            checksum = zlib.crc32(Path(folder, name).read_bytes(), checksum)
+    return checksum >> 1

@@ -99,7 +99,7 @@ class Store:
 
     def folder(self, repo: str, commit: str = "") -> Path:
         """Return the folder of a repo, or of one commit's logs."""
-        return self._repos / folder_name(repo) / commit
+        return self._repos.joinpath(folder_name(repo), commit)
 
     def incoming(self, repo: str, commit: str = "") -> Path:
         """Return the folder that holds the finished files of an unfinished download."""

@@ -46,7 +46,7 @@ def test_a_process_keeps_its_index_when_the_source_changes_beneath_it(
 ):
     first = board(*OFFLINE).stdout
     forbid_parsing()
-    monkeypatch.setattr("hubruns.sources.store.database.__file__", str(tmp_path / "upgraded/a/b/database.py"))
+    monkeypatch.setattr("hubruns.sources.store.index.__file__", str(tmp_path / "upgraded/a/b/index.py"))
     assert board(*OFFLINE).stdout == first
 
 
@@ -93,8 +93,8 @@ def test_a_new_commit_takes_the_old_ones_place(hub, board, store):
         lambda path: path.unlink(),
         lambda path: path.write_bytes(b"not a database" * 500),
         lambda path: path.write_bytes(path.read_bytes()[:5000]),
-        lambda path: execute(path, "UPDATE summaries SET rows = (SELECT max(rows) FROM summaries)"),
-        lambda path: execute(path, "UPDATE summaries SET rows = '['; UPDATE packed_runs SET runs = x'90'"),
+        lambda path: execute(path, "UPDATE summaries SET data = (SELECT max(data) FROM summaries)"),
+        lambda path: execute(path, "UPDATE summaries SET data = '['; UPDATE packed_runs SET data = x'90'"),
         lambda path: execute(path, "UPDATE records SET record = x'80'"),
         lambda path: execute(path, "DROP TABLE summaries"),
         # This is what release 0.1.0 does to an index that it did not write.
@@ -118,7 +118,7 @@ def test_a_site_is_whole_though_the_index_has_lost_its_pages(released, board, tm
         return {path.name: path.read_bytes() for path in (tmp_path / name).rglob("*") if path.is_file()}
 
     expected = site("first")
-    execute(released / "index.sqlite", "UPDATE pages SET page = x'00'")
+    execute(released / "index.sqlite", "UPDATE pages SET data = x'00'")
     assert site("second") == expected
 
 
