@@ -36,6 +36,7 @@ class Workspace:
         self._whole: Workspace | None = None
         self._opened = ExitStack()
         self._opened.callback(selection.finished)
+        self._opened.callback(self.visibility.save)
 
     def __enter__(self) -> Workspace:
         return self
