@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, astuple, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from hubruns.analyze.board import by_env, log_board
 from hubruns.analyze.metric import BUILT_IN, find_curve
@@ -16,13 +16,15 @@ from hubruns.boards.entries import Entries, collect_entries
 from hubruns.core import limits
 from hubruns.core.board import Board, EarlierBoard, Entry, Rules, Standings, Unranked, View
 from hubruns.core.errors import BadFileError, Message, UsageError
-from hubruns.core.match import Matches
 from hubruns.core.redaction import publishable
 from hubruns.core.wording import iso_time, name_order
 from hubruns.parse import text
 from hubruns.parse.board_document import parse_board_document
 from hubruns.sources.summaries import RunPages
 from hubruns.sources.workspace import Workspace
+
+if TYPE_CHECKING:
+    from hubruns.core.match import Matches
 
 AnyStandings = TypeVar("AnyStandings", bound=Standings)
 

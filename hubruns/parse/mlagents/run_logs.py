@@ -73,18 +73,6 @@ class Status:
         return version if tuple(map(int, re.findall(r"\d{1,9}", version)[:2])) > NEWEST_FORMAT else None
 
 
-@dataclass
-class _Unusable:
-    """Descriptions of the first few invalid values. A file may hold a million."""
-
-    named: list[str] = field(default_factory=list)
-
-    def add(self, description: str) -> None:
-        """Keep a description, unless it is a repeat or enough are kept."""
-        if len(self.named) < _MOST_NAMED and description not in self.named:
-            self.named.append(description)
-
-
 def is_status(document: Mapping[str, Any]) -> bool:
     """Check whether a JSON object has the keys of a status file."""
     return "stats_format_version" in as_mapping(document.get("metadata")) or any(
@@ -100,19 +88,19 @@ def parse_status(content: str) -> Status:
     check_names(document)
     metadata = as_texts(document.pop("metadata", None))
     behaviors, lessons, run_id = {}, {}, None
-    unusable = _Unusable()
+    unusable: list[str] = []
     for name, value in document.items():
         entry = as_mapping(value)
         listed = entry.get("checkpoints") or []
         if not isinstance(listed, list):
-            unusable.add(f"the checkpoints of {name}")
+            _note(unusable, f"the checkpoints of {name}")
             listed = []
         checkpoints = tuple(c for raw in listed if (c := _checkpoint(raw, name, unusable)))
         final = entry.get("final_checkpoint")
         final = _checkpoint(final, name, unusable) if final else None
         elo = as_number(entry.get("elo"))
         if elo is None and entry.get("elo") is not None:
-            unusable.add(f"the ELO of {name}")
+            _note(unusable, f"the ELO of {name}")
         if checkpoints or final or elo is not None:
             behaviors[name] = BehaviorStatus(checkpoints or ((final,) if final else ()), final, elo)
             run_id = run_id or (_run_id_from_path(listed[-1], name) if listed else None)
@@ -120,20 +108,26 @@ def parse_status(content: str) -> Status:
             lessons[name] = lesson
     if len(lessons) > limits.EVENT_CURVES:
         raise OverLimitError(f"holds more than the limit of {limits.EVENT_CURVES:,} environment parameters.")
-    return Status(behaviors, lessons, metadata, run_id, tuple(unusable.named))
+    return Status(behaviors, lessons, metadata, run_id, tuple(unusable))
 
 
-def _checkpoint(raw: object, behavior: str, unusable: _Unusable) -> Checkpoint | None:
+def _checkpoint(raw: object, behavior: str, unusable: list[str]) -> Checkpoint | None:
     """Parse one checkpoint entry, or return None if it has no steps. Invalid values go to `unusable`."""
     entry = as_mapping(raw)
     steps, reward = as_count(entry.get("steps")), as_number(entry.get("reward"))
     if steps is None:
-        unusable.add(f"a checkpoint of {behavior} without its steps")
+        _note(unusable, f"a checkpoint of {behavior} without its steps")
         return None
     if reward is None and entry.get("reward") is not None:
-        unusable.add(f"the reward of {behavior} at step {steps:,}")
+        _note(unusable, f"the reward of {behavior} at step {steps:,}")
     file = _path_parts(entry)[-1][-limits.NAME_LENGTH :]
     return Checkpoint(steps, reward, as_number(entry.get("creation_time")), file or None)
+
+
+def _note(unusable: list[str], description: str) -> None:
+    """Keep the description of an invalid value, if it is new and among the first. There may be a million."""
+    if len(unusable) < _MOST_NAMED and description not in unusable:
+        unusable.append(description)
 
 
 def _run_id_from_path(raw: object, behavior: str) -> str | None:
@@ -170,8 +164,12 @@ def parse_timers(content: str) -> Timing:
 
 
 def _gauge(raw: Mapping[str, Any]) -> Gauge:
-    value, low, high = (as_number(raw.get(key)) for key in ("value", "min", "max"))
-    return Gauge(value, low, high, as_count(raw.get("count")))
+    return Gauge(
+        as_number(raw.get("value")),
+        as_number(raw.get("min")),
+        as_number(raw.get("max")),
+        as_count(raw.get("count")),
+    )
 
 
 def _timer(name: str, raw: Mapping[str, Any]) -> Timer:
