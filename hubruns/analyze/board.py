@@ -72,12 +72,12 @@ def board_of_readings(
     flagger = Flagger(kept, rules, metric)
     # An author's runs count as one, of their median length.
     lengths = [
-        statistics.median_low(entry.summary.steps or 0 for entry in own) for own in Voters(kept).groups
+        statistics.median_low(entry.summary.steps or 0 for entry in own) for own in flagger.voters.groups
     ]
     median_steps = statistics.median(lengths or [0])
     rows = [_row(entry, by_entry[id(entry)], flagger.flags(entry)) for entry in kept]
     rows = [
-        replace(row, provisional=True) if metric.is_provisional(row, median_steps) else row for row in rows
+        replace(row, provisional=True) if metric.provisional_cause(row, median_steps) else row for row in rows
     ]
     return admission.board(rows, metric)
 

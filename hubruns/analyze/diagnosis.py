@@ -18,16 +18,17 @@ from hubruns.core.run import ELO, AnyRun, Behavior, Finding, Run
 _GRAVEST_FIRST = ("error", "warning", "note")
 
 
-def judged(run: AnyRun, now: float | None = None) -> AnyRun:
+def judged(run: AnyRun, now: float | None = None, verdicts: bool = True) -> AnyRun:
     """Return the run with a score for each behavior, and with its findings.
 
     `now` is the present Unix time for logs that a trainer could still be writing. Without it the
-    result depends on the logs alone, and may be kept.
+    result depends on the logs alone, and may be kept. Without `verdicts` no curve's trend is described,
+    which takes under 60% of the time. That run's findings are fit only for `summarize`.
     """
     run = with_state(run, now)
     behaviors = tuple(with_policy_scored(scored(_with_elo(behavior))) for behavior in run.behaviors)
     run = replace(run, behaviors=behaviors, lessons=_lessons(run))
-    return replace(run, findings=_diagnose(run, now))
+    return replace(run, findings=_diagnose(run, now, verdicts))
 
 
 def _with_elo(behavior: Behavior) -> Behavior:
@@ -46,22 +47,23 @@ def _lessons(run: Run) -> dict[str, int]:
     return lessons
 
 
-def _diagnose(run: Run, now: float | None) -> tuple[Finding, ...]:
+def _diagnose(run: Run, now: float | None, verdicts: bool) -> tuple[Finding, ...]:
     """Return the parser's findings and those of every rule, gravest first. `now` is as in `judged`."""
     still_running = run.state == "running"
     found = [*run.findings, *scores.without_behaviors(run), *history.of_last_launch(run)]
     for behavior in run.behaviors:
         found += (
-            replace(each, behavior=behavior.name) for each in _behavior_findings(run, behavior, still_running)
+            replace(each, behavior=behavior.name) for each in _behavior_findings(run, behavior, verdicts)
         )
     if now is not None and still_running:
         found = [*running(run, now), *(each for each in found if not look_up(each.code).hidden_while_running)]
     return tuple(sorted(found, key=lambda each: _GRAVEST_FIRST.index(each.severity)))
 
 
-def _behavior_findings(run: Run, behavior: Behavior, still_running: bool) -> Iterator[Finding]:
+def _behavior_findings(run: Run, behavior: Behavior, verdicts: bool) -> Iterator[Finding]:
     """Run every rule on one behavior, but for those on how training ended if it is still running."""
-    curve = describe(run, behavior, still_running)
+    still_running = run.state == "running"
+    curve = describe(run, behavior, still_running) if verdicts else None
     verdict = curve.verdict if curve else None
     improving = verdict == "still-improving"
     yield from scores.scores(run, behavior)

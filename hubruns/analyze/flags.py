@@ -20,7 +20,7 @@ class Flagger:
     """
 
     def __init__(self, entries: Sequence[Entry], rules: Rules, metric: Metric) -> None:
-        voters = Voters(entries)
+        self.voters = voters = Voters(entries)
         by_play = metric.evaluated or metric.from_matches
         by_reward = metric.is_reward and not by_play
         self._by_windows = not by_play and metric.name != TRAINING_ELO.name

@@ -6,7 +6,6 @@ import math
 import re
 import statistics
 from bisect import bisect_right
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -82,20 +81,18 @@ def reward_windows(behavior: Behavior) -> Windows:
     return windows(behavior, reward_tag(behavior))
 
 
-def last_windows(points: Sequence[Window]) -> Windows:
+def last_windows(points: Windows) -> Windows:
     """Return the windows past 90% of the last one's step, and at least the last three."""
-    points = Windows.of(points)
     late = len(points) - bisect_right(points.steps, 0.9 * points.steps[-1])
     return points[-max(3, late) :]
 
 
-def pool(points: Sequence[Window], signal: Signal = "reward") -> Score:
+def pool(points: Windows, signal: Signal = "reward") -> Score:
     """Compute the mean, standard deviation and 95% interval of the episodes in consecutive windows.
 
     The interval is the wider of two: from the episodes' standard error, and from the means of up to five
     batches of windows, which allows for drift. Without tallies, each window has the same weight.
     """
-    points = Windows.of(points)
     # The mean is over episodes if every window has a tally, and otherwise over windows.
     counted = points.counted
     totals, weights = (points.totals, points.counts) if counted else (points.values, [1.0] * len(points))

@@ -57,10 +57,11 @@ def _in_curve(behavior: Behavior, tag: str) -> Skew | None:
         return None
     points = windows(behavior, tag)
     late = last_windows(points)
-    firsts, unlearned = trend.first_windows_after_resumes(behavior, points), _unlearned(behavior, points)
-    scored = range(len(points) - len(late), len(points))
-    outliers = [points[at] for at in scored if at in firsts]
-    played = [points[at] for at in scored if at in unlearned and at not in firsts]
+    firsts = trend.first_windows_after_resumes(behavior, points)
+    unlearned = _unlearned(behavior, points) - firsts
+    first_scored = len(points) - len(late)
+    outliers = [points[at] for at in sorted(firsts) if at >= first_scored]
+    played = late.without({at for at in range(len(late)) if first_scored + at not in unlearned})
     if not (outliers or played) or not (steady := points.without(firsts | unlearned)):
         return None
     if played and (found := _by_inference(pool(late), played, steady)):
@@ -79,7 +80,7 @@ def _unlearned(behavior: Behavior, points: Windows) -> set[int]:
     return set().union(*ranges) if learned_until(behavior) else set()
 
 
-def _by_inference(score: Score, played: list[Window], steady: Windows) -> Skew | None:
+def _by_inference(score: Score, played: Windows, steady: Windows) -> Skew | None:
     """Check the scored windows in which nothing was learned against the last `steady` ones."""
     trained = last_windows(steady)
     without = pool(trained)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from hubruns.analyze.windows import Window
+from hubruns.analyze.windows import Windows
 from hubruns.core.run import ELO, GROUP_REWARD, LESSON, REWARD, Behavior, Run, Timer, Timing
 
 # A statistic about the whole training needs logs for at least this share of its steps.
@@ -52,7 +52,7 @@ def is_covered(behavior: Behavior, step: int) -> bool:
     return lost <= (1 - MIN_COVERAGE) * step
 
 
-def unbroken_parts(behavior: Behavior, points: Sequence[Window]) -> list[Sequence[Window]]:
+def unbroken_parts(behavior: Behavior, points: Windows) -> list[Windows]:
     """Split a curve's points wherever a line between two of them would cross steps without data."""
     steps = [point.step for point in points]
     cuts = {bisect_right(steps, start) for start, _ in _missing_ranges(behavior)}

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple, overload
 
-from hubruns.core.run import HUGE, Behavior, Tallies, Tally
+from hubruns.core.run import HUGE, Behavior, Tallies
 
 
 class Window(NamedTuple):
-    """One point of a curve. `tally` describes its episodes, if a histogram of them was logged."""
+    """One point of a curve."""
 
     step: int
     value: float
-    tally: Tally | None
 
 
 @dataclass(frozen=True)
@@ -33,19 +32,6 @@ class Windows(Sequence[Window]):
     counts: Sequence[float] = ()
     totals: Sequence[float] = ()
     squares: Sequence[float] = ()
-
-    @classmethod
-    def of(cls, points: Iterable[Window]) -> Windows:
-        """Convert windows to columns, unless they are already."""
-        if isinstance(points, Windows):
-            return points
-        steps, columns = array("q"), [array("d") for _ in range(4)]
-        for step, value, tally in points:
-            steps.append(step)
-            row = (value, tally.count, tally.total, tally.squares) if tally else (value, 0.0, 0.0, 0.0)
-            for column, cell in zip(columns, row, strict=True):
-                column.append(cell)
-        return cls(steps, *columns)
 
     @property
     def counted(self) -> bool:
@@ -78,12 +64,10 @@ class Windows(Sequence[Window]):
         if isinstance(index, slice):
             floats = (self.values, self.counts, self.totals, self.squares)
             return Windows(self.steps[index], *(column[index] for column in floats))
-        count = self.counts[index] if self.counts else 0
-        tally = Tally(count, self.totals[index], self.squares[index]) if count else None
-        return Window(self.steps[index], self.values[index], tally)
+        return Window(self.steps[index], self.values[index])
 
     def __iter__(self) -> Iterator[Window]:
-        return (self[index] for index in range(len(self.steps)))
+        return map(Window, self.steps, self.values)
 
     def __len__(self) -> int:
         return len(self.steps)

@@ -52,3 +52,9 @@ def test_a_run_as_it_stood_earlier(parsed):
 def test_the_trainers_overshoot_is_within_the_budget(parsed):
     (behavior,) = parsed({STATUS: status_file(checkpoints=[(2_000_062, 3)], elo=1500)}).behaviors
     assert (as_of(behavior, 2_000_000).elo, as_of(behavior, 1_000_000).elo) == (1500, None)
+
+
+def test_a_summary_needs_no_verdict():
+    for files in local_runs([FIXTURES, CASES], True, False, print):
+        run = parse_run(files, Run)
+        assert summarize(judged(run, verdicts=False), View()) == summarize(judged(run), View())
