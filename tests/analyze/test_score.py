@@ -4,8 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from hubruns.analyze.diagnosis import judged
 from hubruns.analyze.score import as_of
-from tests.logs import EVENTS, REWARD, STATUS, event_file, run_files, status_file
+from hubruns.analyze.summary import summarize
+from hubruns.core.board import View
+from hubruns.core.run import Run
+from hubruns.parse.mlagents.run import parse_run
+from hubruns.sources.folders import local_runs
+from tests.logs import CASES, EVENTS, FIXTURES, REWARD, STATUS, event_file, run_files, status_file
 
 
 def test_the_last_tenth_is_pooled_and_batched(parsed):
