@@ -18,8 +18,7 @@ from hubruns.core.progress import Progress
 from hubruns.core.repo import MARK_DIGITS, PastCommit, Record
 from hubruns.parse.onnx_weights import weights_hash
 from hubruns.sources.commits import StoredCommit
-from hubruns.sources.pipeline import policy_location
-from hubruns.sources.policies import stored_weights
+from hubruns.sources.policies import policy_location, stored_weights
 from hubruns.sources.policy_files import (
     PolicyInfo,
     PolicyLocation,

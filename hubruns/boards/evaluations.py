@@ -17,7 +17,7 @@ from hubruns.core.options import PathLike
 from hubruns.core.redaction import publishable
 from hubruns.results.episode_scores import CurrentPolicy, EpisodeIndex
 from hubruns.results.named_files import read_episodes
-from hubruns.sources.pipeline import policy_location
+from hubruns.sources.policies import policy_location
 from hubruns.sources.policy_files import PolicyLocation
 from hubruns.sources.workspace import Workspace
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from hubruns.core.board import Unranked
 from hubruns.core.match import LeagueConfig, NamedMatchFile, Player, Refusal
 from hubruns.core.redaction import publishable
-from hubruns.results.match_rows import name_key
+from hubruns.results.match_rows import written_name
 from hubruns.results.ratings.merge import league_conditions, policy_label
 from hubruns.sources.deadlines import choose
 from hubruns.sources.submissions import policy_sha256_of
@@ -21,8 +21,8 @@ class Lineup:
 
     Attributes:
         conditions: The behavior, build and settings whose games and refusals count.
-        unranked: The refused policies and the copies, by the `name_key` of their runs.
-        benched: The `name_key` of each run that has no row because of those.
+        unranked: The refused policies and the copies, by the `written_name` of their runs.
+        benched: The `written_name` of each run that has no row because of those.
     """
 
     conditions: LeagueConfig | None
@@ -78,14 +78,14 @@ def line_up(
     ]
     refused = {each.sha256: each for each in refusals if each.sha256}
     pasts = _pasts(files, refusals, rename, before)
-    keys = {name_key(player.name) for player in selected}
+    keys = {written_name(player.name) for player in selected}
     others = sorted((pasts[key] for key in pasts.keys() - keys), key=lambda past: (past.last_game, past.name))
     holders: dict[str, Player] = {}
     for player in (
         *sorted(selected, key=lambda player: player.sha256 is None),
         *(Player(past.name, None) for past in reversed(others) if past.policies),
     ):
-        key = name_key(player.name)
+        key = written_name(player.name)
         past = pasts.get(key, _Past(player.name))
         sha256, refusal = player.sha256, None
         if sha256 is None and past.refusal and past.refusal.time >= past.last_game[0]:
@@ -140,11 +140,11 @@ def _pasts(
     rename: Callable[[str], str],
     before: float | None,
 ) -> dict[str, _Past]:
-    """Gather the games that have hashes, and the refusals, by the `name_key` of each run's present name."""
+    """Gather the games that have hashes, and the refusals, by the `written_name` that each run has now."""
     pasts: dict[str, _Past] = {}
 
     def past_of(name: str) -> _Past:
-        return pasts.setdefault(name_key(present := rename(name)), _Past(present))
+        return pasts.setdefault(written_name(present := rename(name)), _Past(present))
 
     position = 0
     for file in (each.matches for each in files if each.matches.details):

@@ -24,8 +24,7 @@ from hubruns.core.errors import HubrunsError
 from hubruns.core.match import LeagueConfig, Matches, NamedMatchFile, Player, Rating
 from hubruns.core.play import side_behaviors
 from hubruns.core.wording import counted
-from hubruns.report.escape import plain
-from hubruns.results.match_rows import clean_name, name_key
+from hubruns.results.match_rows import name_key, written_name
 from hubruns.results.ratings.merge import merge
 from hubruns.results.ratings.methods import bradley_terry, running_elo
 from hubruns.sources.workspace import Workspace
@@ -88,7 +87,7 @@ def rank_league(
     if workspace.selection.empty:
         require_no_due(workspace)
     field = Field([], present_names(workspace, collected, files))
-    names = (field.renames.get(name_key(name), name) for file in files for name in file.matches.players)
+    names = (field.renames.get(name, name) for file in files for name in file.matches.players)
     played = _played_behavior(files)
     if played and len(sides := side_behaviors(played)) > 1:
         env, entries = played, groups.get(sides[0], [])
@@ -126,35 +125,44 @@ def rank_players(
     """
     selection = workspace.selection
     left_out = [each for each in workspace.problems.unranked if each.env in (None, env)]
-    selected, rename, notes = _joined(workspace, files, entries, field, left_out)
+    with_logs = {entry.name for entry in entries}
+    selected = [p if p.name in with_logs else p._replace(name=written_name(p.name)) for p in field.players]
+    joined, notes = join_players(workspace, files, field._replace(players=selected), entries, left_out)
+    rename = joined.__getitem__
     lineup = line_up(files, env, selected, rename, selection.before, check_in_time(workspace, files))
     labels = {player.sha256: player.name for player in lineup.players if player.sha256}
     matches, unlabelled = merge(files, rename, labels, selection.before, lineup.conditions)
     ratings = _ratings(matches, rules, selection.notice)
 
-    keys = {name_key(player.name) for player in selected} | {name_key(entry.name) for entry in entries}
+    keys = {written_name(name) for name in (*with_logs, *(player.name for player in selected))}
     # A repo that could not be read is on the list, but no policy of it is known to have been in time.
-    entrants = keys | {name_key(each.name) for each in left_out if not rules.due or each.code == "no-logs"}
-    entrants |= {name.partition("/")[0] for name in entrants}
+    listed = {name_key(each.name) for each in left_out if not rules.due or each.code == "no-logs"}
+    listed |= {name.partition("/")[0].casefold() for name in keys | listed if "/" in name}
     is_closed = bool(selection.from_file or rules.due)
 
     def is_shown(name: str) -> bool:
-        return name not in unnamed and (not is_closed or name_key(name) in entrants)
+        return name not in unnamed and (
+            not is_closed or written_name(name) in keys or name_key(name) in listed
+        )
 
     shown = [rating for rating in ratings if is_shown(unlabelled.get(rating.player, rating.player))]
-    present = [r for r in shown if r.player not in unlabelled and name_key(r.player) not in lineup.benched]
+    present = [
+        r for r in shown if r.player not in unlabelled and written_name(r.player) not in lineup.benched
+    ]
     board, unranked = _match_board(
         env,
-        [entry for entry in entries if name_key(entry.name) not in lineup.benched],
+        [entry for entry in entries if written_name(entry.name) not in lineup.benched],
         present,
         rules,
-        [player for player in lineup.players if name_key(player.name) in keys],
+        [player for player in lineup.players if written_name(player.name) in keys],
     )
     unranked = list(_with_other_setups(unranked, files, lineup))
     unranked += (each for key, each in lineup.unranked.items() if is_shown(key))
     # A run that is out altogether is listed once, with the reason for that.
     earlier = [
-        r for r in shown if r.player in unlabelled and name_key(unlabelled[r.player]) not in lineup.unranked
+        r
+        for r in shown
+        if r.player in unlabelled and written_name(unlabelled[r.player]) not in lineup.unranked
     ]
     unranked += (_replaced(env, rating, rules) for rating in earlier)
     if outsiders := {r.player for r in ratings if not is_shown(r.player)} - {*unlabelled, *unnamed}:
@@ -162,36 +170,14 @@ def rank_players(
             f"No row is given to {counted(len(outsiders), 'player')} that did not enter"
             f"{' in time' if rules.due else ''}. Their games count for their opponents."
         )
-    accounted_for = {name_key(rating.player) for rating in present} | {
-        name_key(each.name) for each in unranked
-    }
+    accounted_for = {rating.player for rating in present} | {each.name for each in unranked}
+    # A repo may have been typed in any letter case, but a folder `PPO` is not the player `ppo`.
+    folders = {each.name for each in left_out if each.name.casefold() in workspace.visibility.local}
+    players = set(map(name_key, accounted_for)) - set(map(name_key, folders - accounted_for))
     matches = replace(matches, notes=(*matches.notes, *notes))
-    names = {name_key(name): name for name in [e.name for e in unranked] + [row.name for row in board.rows]}
-    owners = {r.player: names[key] for r in earlier if (key := name_key(unlabelled[r.player])) in names}
-    return League(replace(board, matches=matches, replaced=owners), unranked, accounted_for, matches)
-
-
-def _joined(
-    workspace: Workspace,
-    files: Sequence[NamedMatchFile],
-    entries: Sequence[Entry],
-    field: Field,
-    left_out: Sequence[Unranked],
-) -> tuple[list[Player], Callable[[str], str], list[str]]:
-    """Return the selected players as rows name them, the present name for each name in a file, and notes."""
-    with_logs = {entry.name for entry in entries}
-    selected = [
-        player if player.name in with_logs else player._replace(name=clean_name(plain(player.name)))
-        for player in field.players
-    ]
-    written = {name for file in files for name in (*file.matches.players, *(r.name for r in file.refusals))}
-    renamed = {name: field.renames.get(name_key(name), name) for name in written}
-    other_repos = {each.name.casefold() for each in left_out}
-    other_repos |= {player.name.casefold() for player in selected if player.name not in with_logs}
-    joined = join_players(renamed.values(), entries, other_repos | workspace.visibility.hidden)
-    spelled = {name_key(player.name): player.name for player in selected}
-    names = {old: spelled.get(name_key(joined.names[new]), joined.names[new]) for old, new in renamed.items()}
-    return selected, names.__getitem__, joined.notes
+    names = {each.name for each in unranked} | {row.name for row in board.rows}
+    owners = {r.player: unlabelled[r.player] for r in earlier if unlabelled[r.player] in names}
+    return League(replace(board, matches=matches, replaced=owners), unranked, players, matches)
 
 
 def _with_other_setups(
@@ -283,7 +269,7 @@ def _match_board(
         Unranked(p.name, env, *_NO_MATCHES) for p in players if p.sha256 and p.name not in seen
     )
     for rating in ratings:
-        row, entry = _row(rating, metric), joined.get(rating.player.casefold())
+        row, entry = _row(rating, metric), joined.get(rating.player)
         if player := by_name.get(rating.player):
             row = replace(
                 row, repo=player.repo, revision=player.revision, steps=player.steps, flags=player.flags
@@ -305,12 +291,12 @@ def _match_board(
 def _entries_by_player(
     entries: Sequence[Entry], ratings: Sequence[Rating], admission: Admission
 ) -> dict[str, Entry]:
-    """Map each rated player, in lower case, to its entry, and record the other entries as unranked."""
-    players = {rating.player.casefold() for rating in ratings}
+    """Map each rated player to its entry, and record the other entries as unranked."""
+    players = {rating.player for rating in ratings}
     joined: dict[str, Entry] = {}
     for entry in sorted(entries, key=lambda entry: entry.name):
-        if (player := entry.name.casefold()) in players and player not in joined:
-            joined[player] = entry
+        if entry.name in players and entry.name not in joined:
+            joined[entry.name] = entry
         elif entry.misnamed_policy:
             wanted = f"{entry.summary.behavior}.onnx"
             reason = f"It has no {wanted} to play with, only {entry.misnamed_policy}."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,10 +13,10 @@ from hubruns.core.board import Entry, Unranked
 from hubruns.core.errors import BadFileError, Message, OutageError, RepoError, UsageError
 from hubruns.core.match import NamedMatchFile, Player
 from hubruns.core.play import combined_hash, side_behaviors
-from hubruns.results.match_rows import name_key
+from hubruns.core.wording import listed
+from hubruns.results.match_rows import name_key, written_name
 from hubruns.sources.addresses import hub_source
-from hubruns.sources.pipeline import policy_location
-from hubruns.sources.policies import policy_sha256
+from hubruns.sources.policies import policy_location, policy_sha256
 from hubruns.sources.policy_files import PolicyLocation, read_policy
 from hubruns.sources.visibility import repo_in
 from hubruns.sources.workspace import Workspace
@@ -24,11 +24,14 @@ from hubruns.sources.workspace import Workspace
 _MOST_OWNERS_NAMED = 10
 
 
-class PlayerNames(NamedTuple):
-    """The name under which each player is rated, and notes on players that fit several runs."""
+class Field(NamedTuple):
+    """The selection's `players`, and the present name for each name in the files whose repo was renamed.
 
-    names: dict[str, str]
-    notes: list[str]
+    Of the players that have one policy file, the one that had it first comes first.
+    """
+
+    players: list[Player]
+    renames: dict[str, str]
 
 
 def as_hub_id(player: str) -> str:
@@ -63,34 +66,102 @@ def env_of_players(players: Iterable[str], groups: Mapping[str, Sequence[Entry]]
 
 
 def join_players(
-    players: Iterable[str], entries: Sequence[Entry], other_repos: Collection[str]
-) -> PlayerNames:
-    """Give each player its run's name, if it names the run, the run's repo or the owner of only that repo.
+    workspace: Workspace,
+    files: Sequence[NamedMatchFile],
+    field: Field,
+    entries: Sequence[Entry] = (),
+    left_out: Iterable[Unranked] = (),
+) -> tuple[dict[str, str], list[str]]:
+    """Map each name in `files` to the one under which it is rated, and return that with notes on doubts.
 
-    `other_repos` are the selected repos that gave no entry, in lower case. An owner may have meant those.
+    That is its run's name, if it names the run, the repo of one of `entries`, or the owner of only that repo.
+    An owner may also have meant one of the repos that were `left_out`.
     """
-    ids = {player: as_hub_id(player) for player in players}
-    named = {name.casefold() for name in ids.values()}
+    written = (
+        name for file in files for name in (*sorted(file.matches.players), *(r.name for r in file.refusals))
+    )
+    ids = {name: as_hub_id(field.renames.get(name, name)) for name in written}
     entries = sorted(entries, key=lambda entry: entry.name)
-    run_named = {name_key(entry.name): entry.name for entry in reversed(entries)}
+    runs: list[Entry | Player] = [*entries, *field.players]
+    spelled, notes = _spellings(files, ids, runs)
+    named = {name.casefold() for name in ids.values()}
     repos_by_owner: dict[str, set[str]] = {}
-    for name in (*named, *other_repos, *(entry.repo for entry in entries if entry.repo)):
+    with_logs = {entry.name for entry in entries}
+    others = [each.name for each in left_out] + [
+        each.name for each in field.players if each.name not in with_logs
+    ]
+    for name in (*named, *others, *workspace.visibility.hidden, *(entry.repo or "" for entry in entries)):
         if "/" in name:
             repos_by_owner.setdefault(name.partition("/")[0].casefold(), set()).add(repo_of(name))
     # A repo's id stands for the first of its runs that is not a player under its own name.
+    stands_for: dict[str, str] = {}
     for entry in entries:
-        if entry.repo and entry.name.casefold() not in named:
-            run_named.setdefault(entry.repo.casefold(), entry.name)
-
+        if entry.repo and (entry.name == entry.repo or entry.name.casefold() not in named):
+            stands_for.setdefault(entry.repo.casefold(), entry.name)
     unclear = []
-    for owner in sorted((named & set(map(_owner_of, entries))) - run_named.keys()):
-        repo, *others = repos_by_owner[owner]
-        if others:
+    for owner in sorted((named & set(map(_owner_of, entries))) - set(map(name_key, with_logs))):
+        repo, *more = repos_by_owner[owner]
+        if more:
             unclear.append(owner)
-        elif repo in run_named:
-            run_named[owner] = run_named[repo]
-    names = {player: run_named.get(name.casefold(), name) for player, name in ids.items()}
-    return PlayerNames(names, [_note_on_owners(unclear)] if unclear else [])
+        elif repo in stands_for:
+            stands_for[owner] = stands_for[repo]
+    if unclear:
+        owners = ", ".join(unclear[:_MOST_OWNERS_NAMED])
+        if len(unclear) > _MOST_OWNERS_NAMED:
+            owners += f" and {len(unclear) - _MOST_OWNERS_NAMED:,} more"
+        notes.append(
+            f"A player who owns several repos is joined to none: {owners}. Name the repo in the match file."
+        )
+    names = {name: spelled[id] for name, id in ids.items()}
+    return {
+        old: new if new in with_logs else stands_for.get(new.casefold(), new) for old, new in names.items()
+    }, notes
+
+
+def _spellings(
+    files: Sequence[NamedMatchFile], ids: Mapping[str, str], runs: Sequence[Entry | Player]
+) -> tuple[dict[str, str], list[str]]:
+    """Choose one spelling for each of the values of `ids`, and return those with a note on the guesses.
+
+    People type a name in any letter case, and the Hub ignores it, but `ppo` and `PPO` may be two folders.
+    They are two players if two runs have those names, if hubruns wrote them, or if they played each other.
+    """
+    alike: dict[str, list[str]] = {}
+    for name in dict.fromkeys(ids.values()):
+        alike.setdefault(name.casefold(), []).append(name)
+    runs_alike: dict[str, dict[str, Entry | Player]] = {}
+    for run in runs:
+        runs_alike.setdefault(name_key(run.name), {}).setdefault(written_name(run.name), run)
+    exact = set()
+    for _, file, refusals in files:
+        own = [ids[name] for name in file.players]
+        keys = [name.casefold() for name in own]
+        if file.details:
+            exact.update(own, (ids[each.name] for each in refusals))
+        elif len(set(keys)) < len(set(own)):
+            met = {
+                own[each]
+                for pair in zip(file.first, file.second, strict=True)
+                if keys[pair[0]] == keys[pair[1]]
+                for each in pair
+            }
+            exact.update(name for name in met if not repo_in(name))
+    spelled, guesses = {}, []
+    for key, names in alike.items():
+        named = runs_alike.get(key, {})
+        only = next(iter(named.values())) if len(named) == 1 else None
+        usual = next((name for name in names if name in exact), names[0])
+        for name in names:
+            if name in named:
+                spelled[name] = named[name].name
+            elif only and (only.repo or name not in exact):
+                spelled[name] = only.name
+            else:
+                spelled[name] = name if named or name in exact else usual
+        if len({spelled[name] for name in names}) < len(names) and not repo_in(key):
+            guesses.append(" = ".join(names))
+    note = f"These names are taken for one player's: {listed(guesses)}. If they are two, rename one."
+    return spelled, [note] if guesses else []
 
 
 def _names_of(entry: Entry) -> set[str]:
@@ -101,14 +172,6 @@ def _names_of(entry: Entry) -> set[str]:
 def _owner_of(entry: Entry) -> str | None:
     """Return the owner of an entry's repo in lower case, or None for a local run."""
     return entry.repo.partition("/")[0].casefold() if entry.repo else None
-
-
-def _note_on_owners(owners: Sequence[str]) -> str:
-    """Write the note on players that name an owner of several repos."""
-    listed = ", ".join(owners[:_MOST_OWNERS_NAMED])
-    if len(owners) > _MOST_OWNERS_NAMED:
-        listed += f" and {len(owners) - _MOST_OWNERS_NAMED:,} more"
-    return f"A player who owns several repos is joined to none: {listed}. Name the repo in the match file."
 
 
 def require_no_due(workspace: Workspace) -> None:
@@ -157,16 +220,6 @@ def player_hash(workspace: Workspace, place: PolicyLocation, behaviors: Sequence
     return combined_hash(known) if known == found else None
 
 
-class Field(NamedTuple):
-    """The selection's `players`, and their present names by the `name_key` of each former one.
-
-    Of the players that have one policy file, the one that had it first comes first.
-    """
-
-    players: list[Player]
-    renames: dict[str, str]
-
-
 def selected_field(
     workspace: Workspace,
     collected: Entries,
@@ -193,7 +246,7 @@ def selected_field(
     def precedence(player: Player) -> tuple[bool, float, str]:
         # Commit dates can be forged, so one that has played with the file precedes one that turns up later.
         uploaded = _uploaded(workspace, *policy_files[player.name]) if copies[player.sha256 or ""] > 1 else 0
-        return (name_key(player.name), player.sha256) not in played, uploaded, player.name
+        return (written_name(player.name), player.sha256) not in played, uploaded, player.name
 
     return Field(sorted(players, key=precedence), renames)
 
@@ -201,7 +254,7 @@ def selected_field(
 def present_names(
     workspace: Workspace, collected: Entries, files: Sequence[NamedMatchFile]
 ) -> dict[str, str]:
-    """Map the `name_key` of each name in `files` whose repo has been renamed to the name that it has now.
+    """Map each name in `files` whose repo has been renamed to the name that it has now.
 
     A site follows only the selected repos, since another's new name may be private.
     """
@@ -226,16 +279,14 @@ def present_names(
         if now in selected or not workspace.selection.hide_private
         for former in formers
     }
-    return {
-        name_key(name): renamed[repo] + name[len(repo) :] for name, repo in repos.items() if repo in renamed
-    }
+    return {name: renamed[repo] + name[len(repo) :] for name, repo in repos.items() if repo in renamed}
 
 
 def _names_and_policies(files: Sequence[NamedMatchFile], renames: Mapping[str, str]) -> set[tuple[str, str]]:
-    """Collect the `name_key` of each run's present name with each policy that it has played."""
+    """Collect each run's present name with each policy that it has played."""
     played = set()
     for _, file, _ in files:
-        keys = [name_key(renames.get(name_key(name), name)) for name in file.players]
+        keys = [renames.get(name, name) for name in file.players]
         for first, second, game in zip(file.first, file.second, file.details or (), strict=False):
             if game:
                 played |= {(keys[first], game.first_policy), (keys[second], game.second_policy)}

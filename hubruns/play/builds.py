@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from importlib import metadata
 from pathlib import Path
 
@@ -17,6 +17,7 @@ _WRITTEN_FOLDERS = ("ML-Agents", "Demonstrations")
 # The game's code lies beside the executable in a build that was made with IL2CPP.
 _COMPILED_CODE = ("GameAssembly.so", "GameAssembly.dll")
 _HASH_DIGITS = 12
+PORT_FLAG = "--mlagents-port"
 _PLAY_PACKAGES = ("grpcio", "onnx", "onnxruntime")
 
 
@@ -66,15 +67,15 @@ def launch_command(executable: Path) -> list[str]:
 def identify_build(build: Path) -> str:
     """Return the build's name and the hash of its files, as in `Huggy@3fa9c1d2e4b5`.
 
-    All games of one Unity version have the same executable, so the game's data is hashed too.
+    All games of one Unity version have the same executable, so the game's data is hashed too. Raises
+    HubrunsError if that cannot be found, unless the build is a Python script, which may be the whole game.
     """
     executable = find_executable(build).resolve()
-    name = executable.stem if executable.suffix in (*_SUFFIXES, _SCRIPT) else executable.name
-    in_bundle = executable.parent.name == "MacOS"
-    data = executable.parents[1] if in_bundle else executable.with_name(f"{name}_Data")
+    data = _data_files(executable)
+    if not data and executable.suffix != _SCRIPT:
+        raise _hidden_game(executable)
     code = [path for path in map(executable.with_name, _COMPILED_CODE) if path.is_file()]
-    files = {"": executable, **{f"../{path.name}": path for path in code}}
-    files.update((path.relative_to(data).as_posix(), path) for path in _data_files(data))
+    files = {"": executable, **{f"../{path.name}": path for path in code}, **data}
     whole = hashlib.sha256()
     try:
         for place, path in sorted(files.items()):
@@ -83,7 +84,32 @@ def identify_build(build: Path) -> str:
         raise HubrunsError(
             f"The build's file {error.filename} cannot be read: {error.strerror}.", "Unpack the build again."
         ) from None
-    return f"{name}@{whole.hexdigest()[:_HASH_DIGITS]}"
+    return f"{_game_name(executable)}@{whole.hexdigest()[:_HASH_DIGITS]}"
+
+
+def check_script_is_game(executable: Path, commands: Iterable[Sequence[str]]) -> None:
+    """Raise HubrunsError if a Python script that is known by its text alone has left the game to another.
+
+    `commands` are the command lines of the process that was launched, and of its descendants.
+    """
+    if executable.suffix != _SCRIPT or _data_files(executable.resolve()):
+        return
+    if any(PORT_FLAG in each and str(executable.absolute()) not in each for each in commands):
+        raise _hidden_game(executable)
+
+
+def _hidden_game(executable: Path) -> HubrunsError:
+    return HubrunsError(
+        f"{executable} has no {executable.stem}_Data folder beside it, so a rebuilt game would go unnoticed.",
+        Message(
+            "Give --build the game's own executable, and wrap the command instead, as in `xvfb-run hubruns`. "
+            "If you need a wrapper script, make that folder a link to the game's."
+        ),
+    )
+
+
+def _game_name(executable: Path) -> str:
+    return executable.stem if executable.suffix in (*_SUFFIXES, _SCRIPT) else executable.name
 
 
 def _executables_in(folder: Path) -> list[Path]:
@@ -104,11 +130,18 @@ def _files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("[!.]*") if path.is_file())
 
 
-def _data_files(data: Path) -> Iterator[Path]:
-    """Yield the files of a build's data folder, except hidden ones and those that a running build writes."""
+def _data_files(executable: Path) -> dict[str, Path]:
+    """Index the data folder's files by path, without hidden files and what a running build writes."""
+    data = executable.with_name(f"{_game_name(executable)}_Data")
+    if executable.parent.name == "MacOS":
+        data = executable.parents[1]
+    elif not data.is_dir():
+        data = executable.with_name(f"{executable.stem}_Data")
+    files: list[Path] = []
     for folder, folders, names in os.walk(data):
         folders[:] = [name for name in folders if name not in _WRITTEN_FOLDERS]
-        yield from (Path(folder, name) for name in names if not name.startswith("."))
+        files += (Path(folder, name) for name in names if not name.startswith("."))
+    return {path.relative_to(data).as_posix(): path for path in files}
 
 
 def require_extras(cluster: bool) -> None:

@@ -127,7 +127,7 @@ def _table(evaluations: Sequence[Evaluation], by_file: bool) -> Table:
         for each in evaluations
     ]
     headers = ("File" if by_file else "Run", "Mean", "Std", "95% interval", "Episodes", "Signal", "Training")
-    return Table(headers, rows).without_empty_columns()
+    return Table(headers, rows, one_line=True).without_empty_columns()
 
 
 def _training(evaluation: Evaluation) -> str:

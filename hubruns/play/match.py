@@ -11,7 +11,7 @@ from hubruns.boards.entries import Entries, entries_of
 from hubruns.boards.leaderboard import Leaderboard
 from hubruns.boards.lineup import check_in_time, line_up
 from hubruns.boards.matches import rank_players
-from hubruns.boards.players import Field, selected_field
+from hubruns.boards.players import Field, join_players, selected_field
 from hubruns.boards.standings import assemble_standings
 from hubruns.core.board import Entry, Rules
 from hubruns.core.errors import UsageError
@@ -28,7 +28,7 @@ from hubruns.play.settings import checked_settings
 from hubruns.play.time_scale import choose_time_scale
 from hubruns.results.games_file import GamesFile
 from hubruns.results.local_names import record_local_names
-from hubruns.results.match_rows import name_key
+from hubruns.results.match_rows import name_key, written_name
 from hubruns.results.refusals import conditions_of
 from hubruns.sources.public import takes_options
 from hubruns.sources.selection import Source, select
@@ -133,14 +133,12 @@ def _play_field(
     added = 0
     while True:
         refusals = file.refusals
-        lineup = line_up(
-            [file.results()],
-            env,
-            field.players,
-            lambda name: field.renames.get(name_key(name), name),
-            may_keep=check_in_time(workspace, [file.results()]),
-            conditions=conditions,
+        files = [file.results()]
+        rename, may_keep = (
+            join_players(workspace, files, field)[0].__getitem__,
+            check_in_time(workspace, files),
         )
+        lineup = line_up(files, env, field.players, rename, may_keep=may_keep, conditions=conditions)
         playing = []
         for player in (each for each in lineup.players if each.name in names):
             if policy := at_hand.get(player.sha256 or ""):
@@ -178,9 +176,8 @@ def _check_names_differ(policies: Sequence[PolicyFile]) -> None:
     """Raise UsageError if two policies' names would be read back from the games file as one player."""
     first_named: dict[str, PolicyFile] = {}
     for policy in policies:
-        if (other := first_named.setdefault(name_key(policy.name), policy)) is not policy:
+        if (other := first_named.setdefault(written_name(policy.name), policy)) is not policy:
             raise UsageError(
-                f"{other.name} and {policy.name} would be one player, since names in a match file ignore "
-                "letter case and spacing.",
+                f"{other.name} and {policy.name} would be one player, since a match file ignores spacing.",
                 "Rename one of them.",
             )

@@ -24,8 +24,7 @@ from hubruns.core.wording import counted
 from hubruns.play.pool import WorkerPool
 from hubruns.results.refusals import conditions_of
 from hubruns.results.results_file import ResultsFile
-from hubruns.sources.pipeline import policy_location
-from hubruns.sources.policies import policy_file
+from hubruns.sources.policies import policy_file, policy_location
 from hubruns.sources.policy_files import PolicyLocation, checkpoint_steps, is_onnx, read_policy
 from hubruns.sources.runs import runs_and_policies
 from hubruns.sources.summaries import Summaries, summarize_selected

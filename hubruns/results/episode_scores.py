@@ -81,7 +81,7 @@ class EpisodeIndex:
         self._added += 1
         self._recency[config] = self._added
         if batch.purpose == "policy":
-            self._latest[batch.name.casefold(), batch.behavior.casefold()] = batch
+            self._latest[batch.name, batch.behavior.casefold()] = batch
             self._last_names[batch.sha256, batch.behavior] = batch.name
 
     def refusal(self, sha256: str, behavior: str, setup: Setup | None = None) -> Refusal | None:
@@ -138,7 +138,7 @@ class EpisodeIndex:
             if self._last_names[batch.sha256, batch.behavior] == batch.name
         ]
         refused = {
-            (each.name.casefold(), each.behavior.casefold()): CurrentPolicy(each.name, each.behavior, sha256)
+            (each.name, each.behavior.casefold()): CurrentPolicy(each.name, each.behavior, sha256)
             for sha256, refusals in self._refusals.items()
             for each in refusals
         }
@@ -210,7 +210,7 @@ class EpisodeIndex:
             code, reason = "other-setup", f"It was played as {others[-1]}, but never as {policy.behavior}."
             fix = f"Evaluate it in a build of {policy.behavior}, or rank the episode file without sources."
         elif (
-            earlier := self._latest.get((policy.name.casefold(), policy.behavior.casefold()))
+            earlier := self._latest.get((policy.name, policy.behavior.casefold()))
         ) and earlier.sha256 != policy.sha256:
             code, reason, fix = "policy-replaced", "Its policy has changed since it was played.", _EVALUATE
         else:

@@ -138,7 +138,7 @@ def _read_rows(
         if len(header.result) == 2:
             result = result_of_scores(cell, row[header.result[1]])
         elif (result := result_column[cell]) is None:
-            result = {a: 1.0, b: 0.0}.get(players.index_if_known(cell))
+            result = _named_winner(cell, row[header.first], row[header.second])
         if _NO_NAME in (a, b):
             if "".join(cells).strip():
                 skipped.append((line, "an empty name"))
@@ -171,27 +171,28 @@ def _read_rows(
 
 
 class _Players(dict[str, int]):
-    """Maps a name's cell to its player's index, adding new players. As on the Hub, case is ignored."""
+    """Maps a name's cell to its player's index, adding new players."""
 
     def __init__(self) -> None:
         super().__init__()
         self.names: list[str] = []
-        self._folded: dict[str, int] = {"": _NO_NAME}
+        self._by_name: dict[str, int] = {"": _NO_NAME}
 
     def __missing__(self, cell: str) -> int:
         name = clean_name(cell)
-        index = self[cell] = self._folded.setdefault(name.casefold(), len(self.names))
+        index = self[cell] = self._by_name.setdefault(name, len(self.names))
         if index == len(self.names):
             if index == limits.PLAYERS:
                 raise OverLimitError(f"has more than the limit of {limits.PLAYERS:,} players.")
             self.names.append(name)
-        elif index != _NO_NAME:
-            self.names[index] = min(self.names[index], name)
         return index
 
-    def index_if_known(self, cell: str) -> int:
-        """Return a name's index, or `_NO_NAME`, without adding a player."""
-        return self._folded.get(clean_name(cell).casefold(), _NO_NAME)
+
+def _named_winner(cell: str, first: str, second: str) -> float | None:
+    """Return the first player's result if a cell names one of the two, exactly or else in another case."""
+    results = {clean_name(first): 1.0, clean_name(second): 0.0}
+    folded = {name.casefold(): result for name, result in results.items()}
+    return results.get(winner := clean_name(cell), folded.get(winner.casefold()))
 
 
 def _with_time_of_day(date: str, time: str) -> str:
@@ -247,6 +248,11 @@ def _positions(header: list[str], named: Sequence[str], known: Sequence[Sequence
     return []
 
 
+def written_name(name: str) -> str:
+    """Return a run's name as a match file gives it back."""
+    return clean_name(plain(name))
+
+
 def name_key(name: str) -> str:
-    """Return the key by which players are compared: the name as a match file gives it back, casefolded."""
-    return clean_name(plain(name)).casefold()
+    """Return the key by which names are compared where their letter case does not matter."""
+    return written_name(name).casefold()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import posixpath
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from urllib.parse import urlsplit
 from hubruns.analyze.metric import MATCH_ELO
 from hubruns.core import limits
 from hubruns.core.board import Rules
-from hubruns.core.errors import BadFileError, HubrunsError, Message, UsageError
+from hubruns.core.errors import BadFileError, HubrunsError, Message, OutageError, UsageError
 from hubruns.core.match import NamedMatchFile, Refusal
 from hubruns.core.options import PathLike
 from hubruns.core.redaction import publishable
@@ -21,7 +22,7 @@ from hubruns.parse.tables.sheet import Sheet
 from hubruns.results.episode_file import parse_episodes
 from hubruns.results.episode_scores import EpisodeIndex
 from hubruns.results.match_rows import MatchColumns, parse_matches
-from hubruns.results.refusals import read_refusals
+from hubruns.results.refusals import REFUSALS_ENDING, parse_refusals, read_refusals
 from hubruns.sources.workspace import Workspace
 
 
@@ -61,7 +62,8 @@ def read_match_files(
             raise type(error)(*error.within(f"{publishable(name)}: ")) from None
         if need_dates and file.times is None:
             selection.notice(f"{name} has no times, so --before leaves all its matches in.")
-        files.append(NamedMatchFile(name, file, _refusals(source, selection.notice) if file.details else ()))
+        refusals = _refusals(source, selection.notice, workspace) if file.details else ()
+        files.append(NamedMatchFile(name, file, refusals))
     if need_times and len(files) > 1 and any(file.matches.dates is None for file in files):
         selection.notice("Not all match files have dates, so the running Elo takes them in the order given.")
     return files
@@ -83,7 +85,7 @@ def read_episodes(
                 raise BadFileError("has no usable episode.", "Write one with `hubruns evaluate --out`.")
         except BadFileError as error:
             raise error.about(file_name(source) if _is_url(source) else str(source)) from None
-        index.add(batches, _refusals(source, notice))
+        index.add(batches, _refusals(source, notice, workspace))
     return index
 
 
@@ -99,9 +101,25 @@ def _content(source: PathLike, flag: str, most_bytes: int, workspace: Workspace 
     return workspace.syncer.downloader.read_url(os.fspath(source), most_bytes)
 
 
-def _refusals(source: PathLike, notice: Callable[[str], None]) -> tuple[Refusal, ...]:
-    """Read the refusals beside a local file. A URL has none."""
-    return () if _is_url(source) else read_refusals(Path(source).expanduser(), notice)
+def _refusals(
+    source: PathLike, notice: Callable[[str], None], workspace: Workspace | None
+) -> tuple[Refusal, ...]:
+    """Read the refusals beside a file or a URL. Raise OutageError if the server does not say."""
+    if not _is_url(source):
+        return read_refusals(Path(source).expanduser(), notice)
+    address = urlsplit(str(source))
+    beside = address._replace(path=posixpath.splitext(address.path)[0] + REFUSALS_ENDING).geturl()
+    name = publishable(file_name(beside))
+    try:
+        content = _content(beside, "", limits.MATCH_BYTES, workspace)
+    except OutageError as error:
+        raise OutageError(*error.within(f"{name}: ")) from None
+    except HubrunsError:
+        # Most files have none, but a signed link opens only the one file that it was made for.
+        if address.query:
+            notice(f"That link gives no {name}. If there is one, save both files, and give the path.")
+        return ()
+    return parse_refusals(name, content, notice)
 
 
 def _is_url(source: PathLike) -> bool:

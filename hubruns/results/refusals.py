@@ -20,6 +20,9 @@ from hubruns.core.play import PlaySettings, Setup
 from hubruns.parse import text
 from hubruns.report.escape import spreadsheet
 
+REFUSALS_ENDING = ".refused.json"
+_IGNORED = "cannot be read, so it is ignored. Its policies are tried again when they play."
+
 
 def conditions_of(behavior: str, setup: Setup) -> LeagueConfig:
     """Return the conditions of a behavior in a setup, spelled as a results file gives them back."""
@@ -47,13 +50,21 @@ def refused_hashes(refusals: Iterable[Refusal], conditions: LeagueConfig) -> dic
 def read_refusals(results: Path, notice: Callable[[str], None]) -> tuple[Refusal, ...]:
     """Read the refusals beside a games or episode file. A damaged file is ignored with a notice."""
     path = _path_beside(results)
-    if not path.is_file():
-        return ()
     try:
-        listed = json.loads(text.read(path, limits.MATCH_BYTES))
-        return tuple(msgspec.convert(list(Refusal(**fields)), Refusal) for fields in listed)
-    except (BadFileError, ValueError, TypeError, RecursionError, msgspec.ValidationError):
-        notice(f"{path.name} cannot be read, so it is ignored. Its policies are tried again when they play.")
+        return (
+            parse_refusals(path.name, text.read(path, limits.MATCH_BYTES), notice) if path.is_file() else ()
+        )
+    except BadFileError:
+        notice(f"{path.name} {_IGNORED}")
+        return ()
+
+
+def parse_refusals(name: str, content: bytes, notice: Callable[[str], None]) -> tuple[Refusal, ...]:
+    """Parse the refusals in the file `name`. A damaged file is ignored with a notice."""
+    try:
+        return tuple(msgspec.convert(list(Refusal(**fields)), Refusal) for fields in json.loads(content))
+    except (ValueError, TypeError, RecursionError, msgspec.ValidationError):
+        notice(f"{name} {_IGNORED}")
         return ()
 
 
@@ -69,4 +80,4 @@ def write_refusals(results: Path, refusals: Iterable[Refusal]) -> None:
 
 
 def _path_beside(results: Path) -> Path:
-    return results.with_name(f"{results.stem}.refused.json")
+    return results.with_name(results.stem + REFUSALS_ENDING)

@@ -51,13 +51,23 @@ def _policies_outside(folder: Path, runs: set[Path]) -> Iterator[Path]:
 
 
 def _policies_named_apart(places: list[PolicyLocation]) -> list[PolicyLocation]:
-    """Prefix policies that share a name, in any letter case, with folders until the names are unique."""
+    """Prefix policies that share a name, in any letter case, with folders until those tell them apart."""
+
+    def key(place: PolicyLocation) -> str:
+        # Where whole paths differ only in case, more folders would not help, and would show the home folder.
+        return place.name if paths[_folded_path(place)] > 1 else place.name.casefold()
+
+    paths = Counter(map(_folded_path, places))
     while True:
-        counts = Counter(place.name.casefold() for place in places)
-        longer = [_with_parent(place) if counts[place.name.casefold()] > 1 else place for place in places]
+        counts = Counter(map(key, places))
+        longer = [_with_parent(place) if counts[key(place)] > 1 else place for place in places]
         if longer == places:
             return places
         places = longer
+
+
+def _folded_path(place: PolicyLocation) -> str:
+    return f"{place.folder}/{min(place.files)}".casefold()
 
 
 def _with_parent(place: PolicyLocation) -> PolicyLocation:

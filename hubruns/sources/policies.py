@@ -1,4 +1,4 @@
-"""A stored commit's policy files: their hashes, and the files themselves on demand.
+"""A selected run's policy files: where they are, their hashes, and a stored commit's files on demand.
 
 The hashes of the exported policies are recorded when a commit is fetched. Those of the checkpoints
 cost one API call, which records them all. These functions may be called from several threads.
@@ -10,7 +10,7 @@ import posixpath
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -19,11 +19,12 @@ from hubruns.core.errors import BadFileError, Message, OutageError, OverLimitErr
 from hubruns.core.files import RunLayout, policy_name, replace_file
 from hubruns.core.hashes import is_sha256, sha256
 from hubruns.core.repo import MISSING_FILE, FileHash
-from hubruns.core.run import PlayedScore
+from hubruns.core.run import PlayedScore, Run
 from hubruns.parse.onnx_external import DATA_ENDING, join_external_data
 from hubruns.parse.onnx_weights import weights_hash
 from hubruns.sources.commits import StoredCommit
-from hubruns.sources.policy_files import POLICY_ENDINGS
+from hubruns.sources.policy_files import POLICY_ENDINGS, PolicyLocation
+from hubruns.sources.selected import SelectedRun
 from hubruns.sources.store.logs import Store
 from hubruns.sources.workspace import Workspace
 
@@ -39,6 +40,21 @@ class StoredPolicy(NamedTuple):
     path: Path
     sha256: str
     size: int
+
+
+def policy_location(workspace: Workspace, run: SelectedRun[Any]) -> PolicyLocation:
+    """Find the weight files of a run that was read whole or summarized, as `Run.weights` lists them."""
+    files, commit, content = run.files, run.commit, run.content
+    if files is None and commit:
+        runs = commit.runs(workspace.store, workspace.selection.events, commit.run_name)
+        files = runs[0] if len(runs) == 1 else next((each for each in runs if each.name == run.name), None)
+    if files is None:
+        return PolicyLocation(run.name, frozenset())
+    discarded = frozenset((content if isinstance(content, Run) else content.summaries[0]).discarded)
+    folder, prefix = (None, files.layout.path("")) if commit else (files.root / files.layout.folder, "")
+    return PolicyLocation(
+        run.name, files.layout.weights - discarded, folder, commit, prefix, discarded=discarded
+    )
 
 
 def policy_file(workspace: Workspace, commit: StoredCommit, path: str, limit: int) -> StoredPolicy:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -31,6 +32,7 @@ class PolicyLocation:
     """The weight `files` of the run `name`, in a local `folder` or below a `prefix` in a Hub `commit`.
 
     With `is_lone_file`, it is a single policy file outside any run, whose name need not be a behavior's.
+    The files of a training that `--force` replaced are `discarded`, and not among `files`.
     """
 
     name: str
@@ -39,6 +41,7 @@ class PolicyLocation:
     commit: StoredCommit | None = None
     prefix: str = ""
     is_lone_file: bool = False
+    discarded: frozenset[str] = frozenset()
 
     def exported_behaviors(self) -> list[str]:
         """List the behaviors that seem to have an exported policy here, going by the files' names."""
@@ -75,6 +78,9 @@ class PolicyLocation:
             fix = f"If that is the policy of {behavior}, rename it."
         else:
             cause, fix = "is missing.", f"{put} the file that mlagents-learn exported when training ended."
+        if policy_name(behavior, self.discarded):
+            cause = "is of an earlier training, which --force discarded."
+            fix = fix if self.checkpoints(behavior) else "Train again, and let it end or stop it with Ctrl-C."
         return BadFileError(cause, fix, "no-policy")
 
 
@@ -169,34 +175,31 @@ _UNKNOWN, _ABSENT = PolicyInfo(), PolicyInfo(absent=True)
 
 
 def find_policy(summary: Summary, commit: StoredCommit | None, files: RunFiles | None) -> PolicyInfo:
-    """Find a behavior's policy in a stored commit, or else in the local folder of `files`."""
-    if commit is None:
-        return _local_policy(summary.behavior or "", files) if files else _UNKNOWN
-    snapshot = commit.snapshot
+    """Find a behavior's policy in a stored commit, or else in the local folder of `files`.
+
+    A local file that is empty, huge or unreadable counts as unknown.
+    """
+    weights: Collection[str] = commit.snapshot.weights if commit else files.layout.weights if files else ()
     # In a repo, a summary's name is the run's folder after a slash, or empty.
-    folder = f"{summary.name[1:]}/" if summary.name else ""
-    weights: Collection[str] = snapshot.weights
+    folder = f"{summary.name[1:]}/" if commit and summary.name else ""
     if folder:
         weights = [path.removeprefix(folder) for path in weights if path.startswith(folder)]
+    if summary.discarded:
+        weights = set(weights).difference(summary.discarded)
     policy = policy_name(summary.behavior or "", weights)
     if (name := policy or _only_export(weights)) is None:
-        return _UNKNOWN if any(path.endswith(POLICY_ENDINGS) for path in weights) else _ABSENT
-    known = (snapshot.policies or {}).get(folder + name)
-    return PolicyInfo(folder + name, known.hash if known and known.size else None, misnamed=policy is None)
-
-
-def _local_policy(behavior: str, files: RunFiles) -> PolicyInfo:
-    """Find and hash the policy of a local run. An empty, huge or unreadable file counts as unknown."""
-    policy = policy_name(behavior, files.layout.weights)
-    if (name := policy or _only_export(files.layout.weights)) is None:
-        return _UNKNOWN
+        return _ABSENT if commit and not any(path.endswith(POLICY_ENDINGS) for path in weights) else _UNKNOWN
+    if commit:
+        known = (commit.snapshot.policies or {}).get(folder + name)
+        return PolicyInfo(
+            folder + name, known.hash if known and known.size else None, misnamed=policy is None
+        )
+    assert files
     path = files.root / files.layout.path(name)
-    try:
-        if not 0 < path.stat().st_size <= limits.POLICY_BYTES:
-            return _UNKNOWN
-        return PolicyInfo(name, sha256(path), misnamed=policy is None)
-    except OSError:
-        return _UNKNOWN
+    with suppress(OSError):
+        if 0 < path.stat().st_size <= limits.POLICY_BYTES:
+            return PolicyInfo(name, sha256(path), misnamed=policy is None)
+    return _UNKNOWN
 
 
 def _only_export(weights: Collection[str]) -> str | None:

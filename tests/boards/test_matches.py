@@ -1,11 +1,16 @@
 """Boards from match files: several files, deadlines, and players joined to their runs."""
 
+import csv
 import hashlib
+import json
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 import hubruns
-from tests.logs import run_files, save
+from tests.logs import ROOT, files_of, run_files, save
 
 JUNE = 1_780_272_000
 HEADER = "model1,model2,timestamp,result"
@@ -166,3 +171,83 @@ def test_the_encoding_and_the_time_zone_are_the_users(board, tmp_path):
     options = ("--matches", path, "--encoding", "cp1251", "--before", "2026-06-01T00:00:00Z")
     assert not board(*options).rows
     assert list(board(*options, "--timezone", "Europe/Moscow").rows) == names
+
+
+@pytest.fixture
+def runs_alike(tmp_path):
+    """A folder with the runs `ppo` and `PPO`."""
+    for seed, name in enumerate(["ppo", "PPO"]):
+        save(tmp_path / "runs" / name, {**run_files(seed=seed), "Toy.onnx": name.encode()})
+    if len(list((tmp_path / "runs").iterdir())) < 2:
+        pytest.skip("This file system ignores letter case.")
+    return tmp_path / "runs"
+
+
+def test_typed_names_in_two_letter_cases_are_two_players_if_two_runs_have_them(board, csv_file, runs_alike):
+    result = board(runs_alike, "--matches", csv_file("ppo,x,1,1", "PPO,x,2,0"))
+    assert records(result) == {"ppo": (1, 0, 0), "PPO": (0, 0, 1), "x": (1, 0, 1)} and not result.unranked
+    result = board(runs_alike, "--matches", csv_file("ppo,x,1,1"))
+    assert (set(result.rows), result.unranked["PPO"]["code"]) == ({"ppo", "x"}, "no-matches")
+
+
+def test_typed_names_in_two_letter_cases_are_two_players_if_they_met(board, csv_file):
+    path = csv_file("ppo,PPO,PPO", "PPO,x,X", "Ada/toy,ada/toy,left", header="model1,model2,winner")
+    result = board("--matches", path)
+    assert records(result) == {"ppo": (0, 0, 1), "PPO": (1, 0, 1), "x": (1, 0, 0)}
+    assert result.data["skipped_matches"] == [{"line": 4, "reason": "a match against itself"}]
+
+
+def test_other_typed_names_in_two_letter_cases_are_one_player_with_a_note(board, csv_file):
+    result = board("--matches", csv_file("Lyon,x,1,1", "lyon,x,2,0"))
+    assert records(result) == {"Lyon": (1, 0, 1), "x": (1, 0, 1)}
+    assert "Lyon = lyon" in result.data["match_notes"][0]
+
+
+def test_played_names_in_two_letter_cases_are_two_players_though_they_never_met(board, csv_file, runs_alike):
+    small, large, x = (hashlib.sha256(policy).hexdigest() for policy in (b"ppo", b"PPO", b"x"))
+    rows = f"ppo,x,{JUNE},1,{small},{x}", f"PPO,x,{JUNE + 1},0,{large},{x}"
+    path = csv_file(*rows, header=f"{HEADER},sha256_1,sha256_2")
+    for sources in ((), (runs_alike,), (runs_alike / "ppo",)):
+        result = board(*sources, "--matches", path)
+        assert records(result) == {"ppo": (1, 0, 0), "PPO": (0, 0, 1), "x": (1, 0, 1)} and not result.unranked
+
+
+def test_the_text_only_counts_replaced_policies(cli, board, csv_file):
+    rows = (f"a,b,{JUNE + number},1,{str(number) * 64},{'b' * 64}" for number in range(8))
+    path = csv_file(*rows, header=f"{HEADER},sha256_1,sha256_2")
+    said = cli("leaderboard", "--matches", path).said
+    assert "7 replaced policies" in said and "Unranked" not in said and "(policy" not in said
+    assert [each["code"] for each in board("--matches", path).unranked.values()] == ["replaced-policy"] * 7
+
+
+@pytest.mark.parametrize(("flag", "stem"), [("--matches", "games"), ("--evaluations", "episodes")])
+@pytest.mark.parametrize("on_hub", [True, False])
+def test_a_url_gives_the_board_of_the_same_files_on_disk(hub, cli, board, tmp_path, flag, stem, on_hub):
+    content = (ROOT / f"tests/data/results-0.2.0/{stem}.csv").read_bytes()
+    last = list(csv.DictReader(content.decode().splitlines()))[-1]
+    name, policy = last.get("name", last.get("model1")), last.get("sha256", last.get("sha256_1"))
+    words = {"code": "bad-actions", "reason": "It failed.", "fix": "Train again."}
+    refusal = {"name": name, "sha256": policy, "time": 2**31, "behavior": last["behavior"], **words}
+    alone = {f"{stem}.csv": content}
+    both = alone | {f"{stem}.refused.json": json.dumps([refusal]).encode()}
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietFiles, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        for folder, own in {"alone": alone, "both": both}.items():
+            hub.add(f"org/{folder}", files_of(save(tmp_path / folder, own)))
+            start = (
+                f"{hub.url}/org/{folder}/blob/main"
+                if on_hub
+                else f"http://127.0.0.1:{server.server_port}/{folder}"
+            )
+            result = board(flag, f"{start}/{stem}.csv")
+            assert result.data == board(flag, tmp_path / folder / f"{stem}.csv").data
+            assert (name in result.rows, "refused" in result.stderr) == (own is alone, False)
+        server.shutdown()
+    if on_hub:
+        hub.fail("refused", 500)
+        assert f"{stem}.refused.json" in cli("leaderboard", flag, f"{start}/{stem}.csv", code=1).said
+
+
+class QuietFiles(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass

@@ -21,3 +21,10 @@ def test_files_of_one_name_are_named_apart_in_any_letter_case(tmp_path):
     save(tmp_path, dict.fromkeys(names, b""))
     paths, places = separate_policies([tmp_path / name for name in names], events=True)
     assert not paths and [place.name for place in places] == [*names[:3], "Other.onnx"]
+
+
+def test_paths_that_differ_only_in_letter_case_are_named_by_no_further_folder(tmp_path):
+    names = ("ppo/Toy.onnx", "PPO/Toy.onnx", "b/sac.onnx", "b/SAC.onnx")
+    save(tmp_path, dict.fromkeys(names, b""))
+    _, places = separate_policies([tmp_path / name for name in names], events=True)
+    assert [place.name for place in places] == [*names[:2], "sac.onnx", "SAC.onnx"]

@@ -5,10 +5,15 @@ from __future__ import annotations
 import os
 import subprocess
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 
+import psutil
+
+from hubruns.core.errors import HubrunsError
 from hubruns.core.play import BuildBehavior, PlaySettings
-from hubruns.play.builds import find_executable, launch_command
+from hubruns.play.builds import PORT_FLAG, check_script_is_game, find_executable, launch_command
 from hubruns.play.messages import BUILD_EXITED, BuildError
 from hubruns.play.scratch import Heartbeat, ScratchFolder, kill_process_group, quote_logs
 from hubruns.play.worker.client import BuildQuitError, Client
@@ -37,14 +42,19 @@ class Build:
         heartbeat.beat()
         self._client = Client()
         self.teams = self._client.teams
+        executable = find_executable(settings.build)
         with lifecycle:
-            self._process = _start(settings, self._client.port, scratch)
+            self._process = _start(executable, settings.graphics, self._client.port, scratch)
             scratch.record("build", self._process.pid)
         threading.Thread(target=self._follow_exit, args=(lifecycle,), daemon=True).start()
         side_channels = side_channel_bytes(settings.time_scale, settings.env_params)
         self._exchange(lambda: self._client.connect(seed, side_channels))
         heartbeat.connected = True
         heartbeat.beat()
+        try:
+            check_script_is_game(executable, _command_lines(self._process.pid))
+        except HubrunsError as error:
+            raise BuildError(error.cause, error.fix) from None
 
     def behaviors(self) -> tuple[BuildBehavior, ...]:
         """Return the behaviors whose agents have reported so far, sorted by name."""
@@ -84,11 +94,18 @@ class Build:
             os._exit(BUILD_EXITED)
 
 
-def _start(settings: PlaySettings, port: int, scratch: ScratchFolder) -> subprocess.Popen[bytes]:
+def _command_lines(pid: int) -> Iterator[list[str]]:
+    """Yield the command line of a process, and those of its descendants."""
+    with suppress(psutil.Error):
+        for process in (launched := psutil.Process(pid), *launched.children(recursive=True)):
+            with suppress(psutil.Error):
+                yield process.cmdline()
+
+
+def _start(executable: Path, graphics: bool, port: int, scratch: ScratchFolder) -> subprocess.Popen[bytes]:
     """Start the build's executable in a session of its own, telling it to connect to `port`."""
-    executable = find_executable(settings.build)
-    arguments = [] if settings.graphics else ["-nographics", "-batchmode"]
-    arguments += ["--mlagents-port", str(port), "-logFile", str(scratch.build_log)]
+    arguments = [] if graphics else ["-nographics", "-batchmode"]
+    arguments += [PORT_FLAG, str(port), "-logFile", str(scratch.build_log)]
     with scratch.build_output.open("wb") as output:
         try:
             return subprocess.Popen(

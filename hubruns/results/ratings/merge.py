@@ -75,23 +75,17 @@ def merge(
 
     Args:
         files: The files. A game that is in several, or twice in one, counts once.
-        rename: Gives the name under which a name in the files is rated. Names that then differ only in
-            letter case are one player.
+        rename: Gives the name under which a name in the files is rated.
         labels: The name under which a policy is rated, by its hash. Any other is called as in
             `ada/soccer (policy 0d0fe21f)`, or `policy 0d0fe21f` if it last played under an empty name.
         deadline: Matches from then on are left out.
         conditions: The games of other conditions are left out. By default `league_conditions` chooses.
     """
     labels = labels or {}
-    names: list[str] = []
     numbers: dict[str, int] = {}
     parts = []
     for name, file, _ in files:
-        renamed = [rename(player) for player in file.players]
-        for player in renamed:
-            if numbers.setdefault(player.casefold(), len(names)) == len(names):
-                names.append(player)
-        number = np.array([numbers[player.casefold()] for player in renamed], np.int64)
+        number = np.array([numbers.setdefault(rename(each), len(numbers)) for each in file.players], np.int64)
         first, second = number[np.asarray(file.first, np.int64)], number[np.asarray(file.second, np.int64)]
         part = _FileRows(name, file, first, second, np.ones(len(first), bool), list(file.skipped))
         part.skip(_against_itself(part), "a match against itself")
@@ -105,7 +99,7 @@ def merge(
     first = np.concatenate([part.first[part.kept] for part in parts])
     second = np.concatenate([part.second[part.kept] for part in parts])
     results = np.concatenate([np.asarray(part.file.results, float)[part.kept] for part in parts])
-    unlabelled = {}
+    names, unlabelled = list(numbers), {}
     if any(part.file.details for part in parts):
         details = [_details(part, index) for part in parts for index in np.flatnonzero(part.kept).tolist()]
         order = range(len(details)) if times is None else np.argsort(times, kind="stable").tolist()
@@ -216,7 +210,7 @@ def _number_by_policy(
     firsts, seconds = first.tolist(), second.tolist()
     for index, game in games:
         last_names[game.first_policy], last_names[game.second_policy] = firsts[index], seconds[index]
-    numbers = {name.casefold(): number for number, name in enumerate(names)}
+    numbers = {name: number for number, name in enumerate(names)}
     players, unlabelled = {}, {}
     for policy, number in last_names.items():
         if (label := labels.get(policy)) is None:
@@ -224,7 +218,7 @@ def _number_by_policy(
             if label in unlabelled:
                 label = policy_label(names[number], policy, len(policy))
             unlabelled[label] = names[number]
-        players[policy] = numbers.setdefault(label.casefold(), len(names))
+        players[policy] = numbers.setdefault(label, len(names))
         if players[policy] == len(names):
             names.append(label)
     indices = [index for index, _ in games]

@@ -30,7 +30,7 @@ def games(merged):
 
 def test_files_with_dates_are_interleaved():
     one = file("one.csv", PLAIN, f"a,b,{DAY + 1},1", f"a,b,{DAY + 3},0", "a,,1,1")
-    two = file("two.csv", "left,right,date,winner", f"B,c,{(DAY + 2) * 1000},tie")
+    two = file("two.csv", "left,right,date,winner", f"b,c,{(DAY + 2) * 1000},tie")
     merged = merge([one, two])
     assert games(merged) == [("a", "b", 1), ("b", "c", 0.5), ("a", "b", 0)]
     assert merged.matches.skipped == [(4, "an empty name in one.csv")]
