@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -18,7 +18,7 @@ from hubruns.boards.entries import Entries
 from hubruns.core.board import Duplicate, Entry, Sharing
 from hubruns.core.wording import iso_time
 from hubruns.parse.mlagents.file_names import is_event_path
-from hubruns.sources.originals import fetch_originals, read_histories
+from hubruns.sources.originals import Unread, fetch_originals, read_histories
 from hubruns.sources.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -34,11 +34,13 @@ class CopySearch:
             candidates.
         groups: The runs that share each training, launch or policy.
         arrivals: When each shared file reached the Hub.
+        unread: What an outage kept from being compared.
     """
 
     works: dict[int, Work]
     groups: copies.Groups
     arrivals: copies.Arrivals
+    unread: Sequence[Unread] = ()
 
 
 def mark_copies(workspace: Workspace, collected: Entries, without_logs: Sequence[Entry] = ()) -> list[Entry]:
@@ -81,10 +83,12 @@ def compare_with_hub(
     commits = [each.commit for each in selected if each.commit]
     envs = {each.summary.behavior for each in selected if each.summary.behavior}
     own = {commit.record.id.lower() for commit in commits}
-    originals = fetch_originals(workspace, envs, (each.summary.identity for each in selected), own)
-    if read_histories(workspace, [*commits, *originals]) or originals:
+    originals, unfetched = fetch_originals(workspace, envs, (each.summary.identity for each in selected), own)
+    histories, unread = read_histories(workspace, [*commits, *originals])
+    if histories or originals:
         workspace.index.records()
-    return compare_with_store(workspace, selected, author, workspace.ledger)
+    found = compare_with_store(workspace, selected, author, workspace.ledger)
+    return replace(found, unread=[*unfetched, *unread, *found.unread])
 
 
 def compare_with_store(
@@ -110,11 +114,12 @@ def compare_with_store(
     # That, or asking when a file was uploaded, can reveal that a repo is no longer public.
     now = _with_current_records(workspace, others)
     # A later push may have renamed or replaced the file that shows who was first.
-    unread = finder.without_history(each for each in (*own.values(), *now) if each.name in compared)
-    finder.add_histories(histories := read_histories(workspace, unread))
+    lacking = finder.without_history(each for each in (*own.values(), *now) if each.name in compared)
+    histories, unread = read_histories(workspace, lacking)
+    finder.add_histories(histories)
     if histories or list(map(_is_public, now)) != list(map(_is_public, others)):
-        return _compare(workspace, own, now, author, finder, ledger)
-    return found
+        found = _compare(workspace, own, now, author, finder, ledger)
+    return replace(found, unread=unread)
 
 
 def _compare(

@@ -204,7 +204,7 @@ def _submission_blocks(
         remarks += (
             f"{each.commit[:7]}: {text}"
             for policy in policies
-            for _, text in ledger.remarks(each, policy.run.summary)
+            for _, text in ledger.remarks(each, policy.run.summary) or ()
             if text and not (mark and text in mark.note)
         )
     headers = ("Commit", "Dated (UTC)", "First seen", "Policy", "Logged score", "Status")

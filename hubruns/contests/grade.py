@@ -85,10 +85,11 @@ def build_gradebook(
     episodes = read_episodes(files, notice, workspace) if files else None
     roster, by_task = read_roster_entries(workspace, grading)
     grading.pass_marks.check([task.env for task in by_task])
-    _fetch_for_comparison(workspace)
     entries = [entry for own in by_task.values() for entry in own]
+    has_unknown_repos = not _fetch_for_comparison(workspace)
+    has_unknown_repos |= any(each.no_score and each.no_score.code == "not-read" for each in entries)
     hand_ins = read_hand_ins(workspace, entries, view_of(grading.rules), with_policies=bool(files))
-    remarks = remarks_on_runs(workspace, hand_ins, grading.trained_after)
+    remarks = remarks_on_runs(workspace, hand_ins, grading.trained_after, has_unknown_repos)
     void = {entry for entry, hand_in in hand_ins.items() if is_void(entry.entrant, hand_in.repo)}
     row_remarks = remarks_on_rows(hand_ins, void)
 
@@ -144,16 +145,18 @@ def build_gradebook(
     )
 
 
-def _fetch_for_comparison(workspace: Workspace) -> None:
-    """Fetch the repos of `--author` and `--tag` into the store, so that copies of them are detected."""
+def _fetch_for_comparison(workspace: Workspace) -> bool:
+    """Fetch the repos of `--author` and `--tag`, so that copies of them are found. Say if all were read."""
     selection = workspace.selection
-    if selection.authors or selection.tags:
-        with workspace.with_selection(replace(selection, from_file=None, due=None)) as part:
-            collect_entries(part, View())
-        for error in part.problems.errors:
-            workspace.problems.add_error(error)
-        workspace.problems.complete &= part.problems.complete
-        workspace.index.records()
+    if not (selection.authors or selection.tags):
+        return True
+    with workspace.with_selection(replace(selection, from_file=None, due=None)) as part:
+        collect_entries(part, View())
+    for error in part.problems.errors:
+        workspace.problems.add_error(error)
+    workspace.problems.complete &= part.problems.complete
+    workspace.index.records()
+    return part.problems.complete
 
 
 def _attempts(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -18,9 +18,11 @@ from hubruns.contests.handed_in import HandIn
 from hubruns.contests.model import optional_time
 from hubruns.contests.roster_entries import RosterEntry
 from hubruns.core.repo import FileHash, Record, Snapshot
+from hubruns.core.wording import listed
 from hubruns.sources.commits import StoredCommit
-from hubruns.sources.deadlines import Choice, Submission
+from hubruns.sources.deadlines import Choice, Submission, choose
 from hubruns.sources.ledger_file import Event
+from hubruns.sources.originals import Unread
 from hubruns.sources.visibility import repo_in
 from hubruns.sources.workspace import Workspace
 
@@ -39,10 +41,21 @@ class Remark(NamedTuple):
     text: str
 
 
+_NOT_COMPARED = Remark(
+    "not-compared", "An outage kept it from being compared with other repos. There is nothing for you to do."
+)
+
+
 def remarks_on_runs(
-    workspace: Workspace, hand_ins: Mapping[RosterEntry, HandIn], trained_after: float | None
+    workspace: Workspace,
+    hand_ins: Mapping[RosterEntry, HandIn],
+    trained_after: float | None,
+    has_unknown_repos: bool,
 ) -> dict[SubmittedPolicy, list[Remark]]:
-    """Remark on each graded run: what it shares with others, and what is amiss with it alone."""
+    """Remark on each graded run: what it shares with others, and what is amiss with it alone.
+
+    Pass `has_unknown_repos` if an outage hid which repos there are to compare with.
+    """
     # Rows that share a submission share its runs, which are no copies of each other.
     distinct: dict[object, SubmittedPolicy] = {}
     firsts = {
@@ -50,7 +63,9 @@ def remarks_on_runs(
         for hand_in in hand_ins.values()
         for each in hand_in.policies
     }
-    shared = _copy_remarks(workspace, list(distinct.values()), _organisations(hand_ins))
+    unread = [_unread(workspace, each) for each, hand_in in hand_ins.items() if hand_in.outcome.outage]
+    unread += [Unread()] if has_unknown_repos else []
+    shared = _copy_remarks(workspace, list(distinct.values()), _organisations(hand_ins), unread)
     return {
         each: [*shared[firsts[each]], *_own_remarks(each, hand_in.outcome.choice, trained_after)]
         for hand_in in hand_ins.values()
@@ -58,27 +73,63 @@ def remarks_on_runs(
     }
 
 
-def _copy_remarks(
-    workspace: Workspace, policies: Sequence[SubmittedPolicy], organisations: set[str]
-) -> dict[SubmittedPolicy, list[Remark]]:
-    """Describe what each run shares with others' runs, and keep that in the ledger.
+def _unread(workspace: Workspace, entry: RosterEntry) -> Unread:
+    """Describe an entry's repo that has had an outage. What was missed came after the last look at it."""
+    assert entry.request
+    repo, listing = workspace.current_name(entry.request.repo), entry.request.listing
+    history = workspace.ledger.history(repo, entry.request.revision)
+    times = [each.seen for each in choose(history, entry.due).candidates if each.is_head]
+    times += [history.looks[-1].time] if history.absent else []
+    known = listing or workspace.ledger.record(repo)
+    return Unread(repo, max(times, default=(known and known.created) or 0))
 
-    A flag stays when its evidence is deleted, and so does the name of its source. A run that only the
-    ledger has is not judged again.
-    """
+
+def _copy_remarks(
+    workspace: Workspace, policies: Sequence[SubmittedPolicy], organisations: set[str], unread: list[Unread]
+) -> dict[SubmittedPolicy, list[Remark]]:
+    """Describe what each run shares with others' runs, and flag those whose original may be `unread`."""
 
     def author(name: str) -> str:
         owner = author_of(name)
         return (repo_in(name) or owner) if owner in organisations else owner
 
-    ledger, events = workspace.ledger, []
-    remarks = {
-        each: [Remark(*kept) for kept in ledger.remarks(each.submission, each.run.summary)]
-        for each in policies
-    }
+    ledger = workspace.ledger
+    compared = {each for each in policies if ledger.remarks(each.submission, each.run.summary) is not None}
+    remarks, missed = _compare(workspace, policies, author)
+    # A run that was once compared in full can have no other original than in a repo that is new since.
+    new = [each for each in unread if each.repo and not ledger.record(each.repo)]
+    handed_in = {each.submission.repo for each in policies}
+    new += (each for each in missed if each.repo in handed_in and not ledger.was_compared(each.repo))
+    unread, holding_up = [*unread, *missed], set()
+    for policy in policies:
+        identity, own = policy.run.summary.identity, author(policy.name)
+        for each in new if policy in compared else unread:
+            if each.may_hold(identity, policy.pushed) and not (each.repo and author(each.repo) == own):
+                remarks[policy].append(_NOT_COMPARED)
+                holding_up.add(each.repo or "a listing")
+                break
+    if holding_up:
+        workspace.selection.notice(
+            f"Runs that could be copies from {listed(sorted(holding_up))}, which could not be read, are "
+            "flagged not-compared, and do not pass yet."
+        )
+    return remarks
+
+
+def _compare(
+    workspace: Workspace, policies: Sequence[SubmittedPolicy], author: Callable[[str], str]
+) -> tuple[dict[SubmittedPolicy, list[Remark]], Sequence[Unread]]:
+    """Compare the runs with all others, and return their remarks and what could not be read for that.
+
+    The ledger keeps the outcome of a full comparison. So a flag stays when its evidence is deleted, and so
+    does the name of its source. A run that only the ledger has is not judged again.
+    """
+    ledger = workspace.ledger
+    kept = {each: ledger.remarks(each.submission, each.run.summary) for each in policies}
+    remarks = {each: [Remark(*remark) for remark in kept[each] or ()] for each in policies}
     stored = {each: _stored_commit(workspace, each.submission) for each in policies}
-    if not any(stored.values()):
-        return remarks
+    if not (judged := {each for each in policies if stored[each] or kept[each] is None}):
+        return remarks, ()
     candidates = [
         Candidate(
             each.name,
@@ -90,24 +141,26 @@ def _copy_remarks(
     ]
     search = compare_with_hub(workspace, candidates, author)
     overlaps = copies.overlaps(search.groups, search.arrivals)
-    # Without the Hub's upload times, the first of two equal runs is flagged too.
-    is_certain = workspace.problems.complete and not workspace.selection.offline
+    is_complete = workspace.problems.complete and not workspace.selection.offline
     for position, work in search.works.items():
         policy, own = policies[position], overlaps.get(work, [])
-        kept, found = remarks[policy], _overlap_remarks(work, own)
-        old, new = ({each.flag for each in some if each.flag} for some in (kept, found))
+        found = _overlap_remarks(work, own)
+        old, new = ({each.flag for each in some if each.flag} for some in (remarks[policy], found))
         is_unnamed = any(is_flagged(each) and not each.other.public for each in own)
         is_as_telling = new > old or (new == old and not is_unnamed)
-        if stored[policy] and (is_certain or not kept) and found and is_as_telling:
+        # Without the Hub's upload times, the first of two equal runs is flagged too.
+        is_certain = is_complete or (new > old and any(each.order == "earlier" for each in own))
+        if policy in judged and (is_certain or not remarks[policy]) and found and is_as_telling:
             remarks[policy] = found
-            (repo, commit, *_), summary = policy.submission, policy.run.summary
-            details = {"run": summary.name, "remarks": found}
-            events.append(
-                Event("remarks", time.time(), repo, commit=commit, behavior=summary.behavior, details=details)
-            )
-    if is_certain:
-        ledger.add(events)
-    return remarks
+    if is_complete:
+        ledger.add(_remarks_event(each, remarks[each]) for each in policies)
+    return remarks, search.unread
+
+
+def _remarks_event(policy: SubmittedPolicy, remarks: Sequence[Remark]) -> Event:
+    (repo, commit, *_), summary = policy.submission, policy.run.summary
+    details = {"run": summary.name, "remarks": remarks}
+    return Event("remarks", time.time(), repo, commit=commit, behavior=summary.behavior, details=details)
 
 
 def _stored_commit(workspace: Workspace, submission: Submission) -> StoredCommit | None:

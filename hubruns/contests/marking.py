@@ -235,6 +235,7 @@ def _settle(
 
     def is_hidden(student: ContestStudent) -> bool:
         is_unknown = assignment.is_league or student.score is None or student.late is None
+        is_unknown |= "not-compared" in student.flags
         return not complete and student.passed == "review" and is_unknown
 
     rows = {each.student.line: each.student for each in candidates if not each.student.days_late}

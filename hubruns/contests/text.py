@@ -21,8 +21,8 @@ from hubruns.report.records import json_document
 
 INCOMPLETE = (
     "This gradebook is incomplete, because the Hub could not be asked about every repo. Those rows keep the "
-    "mark of their last known commit, or are for review if there is none. A copy of one of those repos may "
-    "not be flagged yet, so grade again before you hand out marks."
+    "mark of their last known commit, or are for review if there is none. So are passes that could be copies "
+    "of what was not read. Grade again before you hand out marks."
 )
 
 _NEEDIEST_FIRST = ("review", "no", "yes")

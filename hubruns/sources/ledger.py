@@ -105,10 +105,14 @@ class Ledger:
                 return [run for run in runs if run]
         return None
 
-    def remarks(self, submission: Submission, summary: Summary) -> Remarks:
-        """Return what was found when a submitted run was last compared with others."""
+    def remarks(self, submission: Submission, summary: Summary) -> Remarks | None:
+        """Return what was found when a submitted run was last compared with others, if it ever was."""
         key = submission.commit, summary.name, summary.behavior
-        return self._repos[submission.repo.lower()].remarks.get(key, ())
+        return self._repos[submission.repo.lower()].remarks.get(key)
+
+    def was_compared(self, repo: str) -> bool:
+        """Check whether any run of a repo was ever compared with others."""
+        return repo.lower() in self._repos and bool(self._repos[repo.lower()].remarks)
 
     def policy_hashes(self, hash: str | None) -> PolicyHashes | None:
         """Return the hashes of the policy file that the Hub knows by `hash`, if it has ever been read."""
@@ -173,7 +177,7 @@ class Ledger:
                 return runs is None or len(runs) != count or bool(count and runs[number - 1] is None)
             case "remarks":
                 key = event.commit, event.details["run"], event.behavior
-                return list(repo.remarks.get(key, ())) != list(map(tuple, event.details["remarks"]))
+                return repo.remarks.get(key) != list(map(tuple, event.details["remarks"]))
             case _:
                 return event.policy not in self._policies
 

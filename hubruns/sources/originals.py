@@ -9,7 +9,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -36,6 +36,24 @@ _MOST_REPOS_OF_A_SECOND = 10
 _MOST_COMMITS = 20
 
 
+class Unread(NamedTuple):
+    """Something that an outage kept from being read, and that may hold the original of a run.
+
+    Attributes:
+        repo: The repo, or None if it is not known which repos were missed.
+        since: The time before which nothing that was missed can have reached the Hub.
+        starts: The times in the names of its event files, if it matters only to runs that began then.
+    """
+
+    repo: str | None = None
+    since: float = 0
+    starts: frozenset[int] | None = None
+
+    def may_hold(self, identity: Identity, pushed: float) -> bool:
+        """Check whether it may have had a run before that was `pushed` elsewhere."""
+        return self.since <= pushed and not (self.starts and self.starts.isdisjoint(_start_times(identity)))
+
+
 def named_time(path: str) -> int | None:
     """Parse the Unix time in an event file's name, which is when its launch began."""
     found = _NAMED_TIME.search(path)
@@ -49,43 +67,49 @@ def naming_times(started: float) -> range:
 
 def fetch_originals(
     workspace: Workspace, envs: Collection[str], identities: Iterable[Identity], known: Collection[str]
-) -> list[StoredCommit]:
+) -> tuple[list[StoredCommit], list[Unread]]:
     """Fetch the repos tagged with one of `envs` that have an event file from when one of these runs began.
 
     The listing names every repo's files, so no other repo is read. `known` are repos to pass over, in lower
-    case. Offline, nothing is fetched.
+    case. Offline, nothing is fetched. Also returns what an outage kept from being fetched.
     """
-    seconds = {second for identity in identities for second in _start_times(identity)}
+    seconds = frozenset(second for identity in identities for second in _start_times(identity))
     if not seconds or (syncer := workspace.syncer) is None:
-        return []
+        return [], []
     by_second: dict[int, list[Listing]] = {}
+    unread = []
     try:
         for listing in syncer.list_repos(sorted(envs)):
             if listing.id.lower() not in known and not (listing.gated or listing.disabled):
-                for second in seconds.intersection(filter(None, map(named_time, listing.files))):
+                for second in _named_times(listing) & seconds:
                     by_second.setdefault(second, []).append(listing)
     except OutageError as outage:
         workspace.problems.add_outage(outage)
-    requests: dict[str, RepoRequest] = {}
+        unread.append(Unread(starts=seconds))
+    wanted: dict[str, Listing] = {}
     for listings in by_second.values():
         listings.sort(key=lambda each: (each.created or math.inf, each.id))
-        requests |= {
-            each.id: RepoRequest(each.id, listing=each) for each in listings[:_MOST_REPOS_OF_A_SECOND]
-        }
-    return _ask_each(workspace, lambda repo: syncer.fetch(requests[repo]), sorted(requests))
+        wanted |= {each.id: each for each in listings[:_MOST_REPOS_OF_A_SECOND]}
+    fetched, failed = _ask_each(
+        workspace, lambda repo: syncer.fetch(RepoRequest(repo, listing=wanted[repo])), wanted
+    )
+    unread += (Unread(repo, wanted[repo].created or 0, _named_times(wanted[repo])) for repo in failed)
+    return fetched, unread
 
 
-def read_histories(workspace: Workspace, commits: Iterable[StoredCommit]) -> list[Record]:
+def read_histories(
+    workspace: Workspace, commits: Iterable[StoredCommit]
+) -> tuple[list[Record], list[Unread]]:
     """Add what each commit and those before it held to its repo's `history`, unless that was done before.
 
-    Returns the records that were changed.
+    Returns the records that were changed, and the repos whose history an outage kept from being read.
     """
-    unread: dict[str, dict[str, Snapshot]] = {}
+    unread: dict[str, list[StoredCommit]] = {}
     for commit in commits:
         if commit.commit not in commit.record.history and not commit.record.gone:
-            unread.setdefault(commit.record.id, {})[commit.commit] = commit.snapshot
+            unread.setdefault(commit.record.id, []).append(commit)
     if not unread or (syncer := workspace.syncer) is None:
-        return []
+        return [], []
     store = workspace.store
 
     def read(repo: str) -> Record | None:
@@ -93,14 +117,16 @@ def read_histories(workspace: Workspace, commits: Iterable[StoredCommit]) -> lis
         if record is None or (record.private and not syncer.hub.logged_in):
             return None
         found = dict(record.history)
-        for head, snapshot in unread[repo].items():
-            if head in record.commits and head not in found:
-                found |= _history(syncer, repo, head, snapshot, found)
+        for head in unread[repo]:
+            if head.commit in record.commits and head.commit not in found:
+                found |= _history(syncer, repo, head.commit, head.snapshot, found)
         if found == record.history:
             return None
         return store.update(repo, lambda old: replace(old, history={**old.history, **found}))
 
-    return [each for each in _ask_each(workspace, read, sorted(unread)) if each]
+    records, failed = _ask_each(workspace, read, unread)
+    missed = [Unread(repo, unread[repo][0].record.created or 0) for repo in failed]
+    return [each for each in records if each], missed
 
 
 def _history(
@@ -129,6 +155,10 @@ def _marks(hashes: Mapping[str, str]) -> dict[str, str]:
     }
 
 
+def _named_times(listing: Listing) -> frozenset[int]:
+    return frozenset(filter(None, map(named_time, listing.files)))
+
+
 def _start_times(identity: Identity) -> list[int]:
     """List the times that the original's event files may have in their names, whatever a copy's have."""
     if not identity.launches and identity.began:
@@ -140,14 +170,20 @@ def _start_times(identity: Identity) -> list[int]:
     ]
 
 
-def _ask_each(workspace: Workspace, ask: Callable[[str], T], repos: list[str]) -> list[T]:
-    """Ask the Hub in several threads. An outage is recorded, and a repo that it withholds is passed over."""
-    answers = []
-    for _, answer in in_threads(ask, repos, workspace.selection.jobs):
+def _ask_each(
+    workspace: Workspace, ask: Callable[[str], T], repos: Iterable[str]
+) -> tuple[list[T], list[str]]:
+    """Ask the Hub in several threads, and return its answers and the repos for which there was an outage.
+
+    An outage is also recorded. A repo that the Hub withholds is passed over.
+    """
+    answers, failed = [], []
+    for repo, answer in in_threads(ask, sorted(repos), workspace.selection.jobs):
         if isinstance(answer, OutageError):
             workspace.problems.add_outage(answer)
+            failed.append(repo)
         elif not isinstance(answer, Exception):
             answers.append(answer)
         elif not isinstance(answer, RepoError):
             raise answer
-    return answers
+    return answers, failed

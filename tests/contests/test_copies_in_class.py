@@ -119,10 +119,85 @@ def test_a_student_whom_a_stranger_copied_or_who_has_two_repos_passes(hub, grade
     assert grade("ann/toy", "bob/toy").marks == [("yes",), ("yes",)]
 
 
-def test_a_tag_that_cannot_be_listed_makes_the_gradebook_incomplete(hub, grade):
+YES, HELD, COPY = ("yes",), ("review", "not-compared"), ("review", "same-events", "same-policy")
+TAG = r"/api/models(\?|$)"
+
+
+def test_no_new_run_passes_while_the_tag_cannot_be_listed(hub, grade):
+    hub.add("bob/toy", run(2))
+    assert grade("bob/toy").marks == [YES]
+    hub.add("stranger/toy", run(1))
     hub.add("ann/toy", run(1))
-    hub.fail(r"/api/models(\?|$)", 503)
-    assert not grade("ann/toy", code=1).data["complete"]
+    hub.add("cy/toy", run(3, score=2))
+    hub.fail(TAG, 503)
+    result = grade("bob/toy", "ann/toy", "cy/toy", code=1)
+    assert [mark[0] for mark in result.marks] == ["yes", "review", "no"] and result.marks[1] == HELD
+    assert not result.data["complete"]
+    hub.clear_faults()
+    assert grade("bob/toy", "ann/toy").marks == [YES, COPY]
+
+
+def test_an_unread_stranger_holds_up_only_later_runs_that_began_with_its_own(hub, grade):
+    hub.add("zoe/toy", run(3))
+    hub.add("stranger/toy", run(1))
+    hub.add("stranger/zoes", run(3))
+    hub.add("ann/toy", run(1))
+    hub.add("bob/toy", run(2))
+    hub.fail("stranger", 503)
+    assert grade("zoe/toy", "ann/toy", "bob/toy", code=1).marks == [YES, HELD, YES]
+
+
+@pytest.mark.parametrize("failing", ["zoe/toy", "zoe/toy/commits"])
+def test_a_classmates_unread_repo_or_history_holds_up_what_was_pushed_after_its_creation(hub, grade, failing):
+    hub.add("bob/toy", run(3))
+    zoe = hub.add("zoe/toy", run(1))
+    hub.add("ann/toy", run(2, onnx_file(1)))
+    replaced(zoe, run(4))
+    hub.fail(failing, 503)
+    result = grade("bob/toy", "zoe/toy", "ann/toy", code=1)
+    assert result.marks == [YES, ("review",) if failing == "zoe/toy" else YES, HELD]
+    assert "zoe/toy" in result.stderr and "zoe" not in result.notes[2]
+    hub.clear_faults()
+    assert grade("bob/toy", "zoe/toy", "ann/toy").marks == [YES, YES, ("review", "same-policy")]
+
+
+def test_an_outage_holds_up_no_run_that_was_compared_before_unless_a_classmate_is_new(hub, grade):
+    hub.add("zoe/toy", run(1))
+    hub.add("bob/toy", run(3))
+    hub.add("ann/toy", run(2, onnx_file(1)))
+    assert grade("bob/toy", "ann/toy").marks == [YES, YES]
+    hub.fail("zoe/toy", 503)
+    assert grade("zoe/toy", "ann/toy", code=1).marks == [("review",), HELD]
+    hub.fail(".", 503)
+    assert grade("bob/toy", "ann/toy", code=1).marks == [YES, YES]
+
+
+def test_the_unread_history_of_a_new_classmate_holds_up_a_run_that_was_compared_before(hub, grade):
+    zoe = hub.add("zoe/toy", run(1))
+    hub.add("ann/toy", run(2, onnx_file(1)))
+    replaced(zoe, run(4))
+    assert grade("ann/toy").marks == [YES]
+    hub.fail("zoe/toy/commits", 503)
+    assert grade("zoe/toy", "ann/toy", code=1).marks == [YES, HELD]
+
+
+def test_a_comparison_that_an_outage_cut_short_is_made_up_for_without_the_store(hub, grade):
+    hub.add("stranger/toy", run(1))
+    hub.add("ann/toy", run(1))
+    hub.fail("stranger", 503)
+    assert grade("ann/toy", code=1).marks == [HELD]
+    shutil.rmtree(select([], {}).store_folder / "repos")
+    hub.clear_faults()
+    assert grade("ann/toy").marks == [COPY]
+
+
+def test_an_original_that_comes_to_light_during_an_outage_is_not_ignored(hub, grade):
+    hub.add("zoe/toy", run(1))
+    hub.add("ann/toy", run(2, onnx_file(1)))
+    hub.add("bob/toy", run(3, onnx_file(1)))
+    assert grade("ann/toy", "bob/toy").marks[0] == YES
+    hub.fail(TAG, 503)
+    assert grade("zoe/toy", "ann/toy", code=1).marks[1] == ("review", "same-policy")
 
 
 @pytest.mark.parametrize("edit", HARMLESS_EDITS)
