@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -20,7 +20,7 @@ from hubruns.contests.integrity import Remark, remarks_on_rows, remarks_on_runs
 from hubruns.contests.marks import Attempt, Grader
 from hubruns.contests.model import Assignment, Marks, Student, optional_time
 from hubruns.contests.roster_entries import NoScore, RosterEntry, column_names, read_roster_entries
-from hubruns.contests.rules import GradingRules, check_pass_mark
+from hubruns.contests.rules import GradingRules, check_pass_mark, published_pass_mark
 from hubruns.contests.text import gradebook_blocks, sheet_columns, sheet_rows, summary
 from hubruns.core.board import Board, Rules, Unranked, View
 from hubruns.core.errors import UsageError
@@ -98,15 +98,17 @@ def build_gradebook(
         handed_in = {entry: hand_ins[entry] for entry in own if entry in hand_ins}
         board, attempts = _attempts(workspace, task.env, handed_in, remarks, grading.rules, episodes)
         metric = metric_of(board)
-        pass_mark = grading.pass_marks.of(position, task.env, metric, notice)
+        given = grading.pass_marks.given(position, task.env)
+        fitting = list(_fit_their_name(handed_in.values()))
+        pass_mark = published_pass_mark(task.env, metric, fitting, notice) if given is None else given
         scores = [row.value for row in board.rows]
         check_pass_mark(pass_mark, task.env, metric, scores, chosen=grading.rules.metric is not None)
-        grader, students = Grader(workspace, metric, pass_mark, row_remarks), {}
+        grader, students = Grader(workspace, metric, pass_mark, given is None, row_remarks), {}
         for entry in own:
             student, no_score = entry.student(), entry.no_score
             if hand_in := handed_in.get(entry):
-                (student, no_score), *others = grader.marks(entry, hand_in, attempts[entry])
-                doubted += (each for each, _ in others if each.passed == "review" and each.score is not None)
+                student, no_score, others = grader.mark(entry, hand_in, attempts[entry])
+                doubted += others
             students[entry.row.line] = student
             if no_score and not entry.superseded_by:
                 unranked.append(Unranked(entry.place, task.env, no_score.code, no_score.reason, no_score.fix))
@@ -193,6 +195,13 @@ def _attempts(
         return Attempt(policy, rows.get(name), no_scores.get(name), own)
 
     return board, {entry: list(map(attempt, hand_in.policies)) for entry, hand_in in hand_ins.items()}
+
+
+def _fit_their_name(hand_ins: Iterable[HandIn]) -> Iterator[bool]:
+    """Tell of each entry with logs whether any of its runs may be of the environment that has its name."""
+    for hand_in in hand_ins:
+        if summaries := [each.run.summary for each in hand_in.policies if each.run.has_logs]:
+            yield not all(each.other_game for each in summaries)
 
 
 def _warn_if_nobody_trained(workspace: Workspace, env: str, hand_ins: Sequence[HandIn]) -> None:

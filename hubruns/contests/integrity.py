@@ -17,6 +17,7 @@ from hubruns.contests.entered import SubmittedPolicy
 from hubruns.contests.handed_in import HandIn
 from hubruns.contests.model import optional_time
 from hubruns.contests.roster_entries import RosterEntry
+from hubruns.core.codes import look_up
 from hubruns.core.repo import FileHash, Record, Snapshot
 from hubruns.core.wording import listed
 from hubruns.sources.commits import StoredCommit
@@ -41,9 +42,8 @@ class Remark(NamedTuple):
     text: str
 
 
-_NOT_COMPARED = Remark(
-    "not-compared", "An outage kept it from being compared with other repos. There is nothing for you to do."
-)
+# This is how the ledger has it. A note has the code's meaning in place of the empty text.
+_NOT_COMPARED = Remark("not-compared", "")
 
 
 def remarks_on_runs(
@@ -87,48 +87,63 @@ def _unread(workspace: Workspace, entry: RosterEntry) -> Unread:
 def _copy_remarks(
     workspace: Workspace, policies: Sequence[SubmittedPolicy], organisations: set[str], unread: list[Unread]
 ) -> dict[SubmittedPolicy, list[Remark]]:
-    """Describe what each run shares with others' runs, and flag those whose original may be `unread`."""
+    """Describe what each run shares with others' runs, and flag those whose original may be `unread`.
+
+    The ledger keeps the outcome of a full comparison, so a flag stays when its evidence is deleted, and so
+    does the name of its source. It also keeps which runs wait for one, so that they do not pass offline.
+    """
 
     def author(name: str) -> str:
         owner = author_of(name)
         return (repo_in(name) or owner) if owner in organisations else owner
 
-    ledger = workspace.ledger
-    compared = {each for each in policies if ledger.remarks(each.submission, each.run.summary) is not None}
-    remarks, missed = _compare(workspace, policies, author)
-    # A run that was once compared in full can have no other original than in a repo that is new since.
-    new = [each for each in unread if each.repo and not ledger.record(each.repo)]
+    ledger, offline = workspace.ledger, workspace.selection.offline
+    recorded = {each: ledger.remarks(each.submission, each.run.summary) for each in policies}
+    waiting = {each for each, own in recorded.items() if _NOT_COMPARED in (own or ())}
+    compared = {each for each, own in recorded.items() if own is not None} - waiting
+    kept = {
+        each: [Remark(*remark) for remark in own or () if remark != _NOT_COMPARED]
+        for each, own in recorded.items()
+    }
+    remarks, missed = _compare(workspace, kept, compared, author)
+
+    # A full comparison stands, unless the class has since gained a repo that is known to be older.
     handed_in = {each.submission.repo for each in policies}
+    new = [each for each in unread if each.repo and each.since and not ledger.record(each.repo)]
     new += (each for each in missed if each.repo in handed_in and not ledger.was_compared(each.repo))
-    unread, holding_up = [*unread, *missed], set()
+    unread, held = [*unread, *missed], {}
     for policy in policies:
         identity, own = policy.run.summary.identity, author(policy.name)
         for each in new if policy in compared else unread:
             if each.may_hold(identity, policy.pushed) and not (each.repo and author(each.repo) == own):
-                remarks[policy].append(_NOT_COMPARED)
-                holding_up.add(each.repo or "a listing")
+                held[policy] = each.repo or "the Hub's listing"
                 break
-    if holding_up:
+    if held:
         workspace.selection.notice(
-            f"Runs that could be copies from {listed(sorted(holding_up))}, which could not be read, are "
-            "flagged not-compared, and do not pass yet."
+            f"Runs whose original could be in {listed(sorted(set(held.values())))} are flagged not-compared, "
+            "and do not pass until that can be read."
         )
-    return remarks
+    if not offline and workspace.problems.complete:
+        ledger.add(_remarks_event(each, remarks[each]) for each in policies)
+    elif not offline:
+        ledger.add(_remarks_event(each, [*kept[each], _NOT_COMPARED]) for each in held)
+    flag, flagged = "not-compared", held.keys() | (waiting if offline else ())
+    return remarks | {each: [*remarks[each], Remark(flag, look_up(flag).meaning)] for each in flagged}
 
 
 def _compare(
-    workspace: Workspace, policies: Sequence[SubmittedPolicy], author: Callable[[str], str]
+    workspace: Workspace,
+    kept: Mapping[SubmittedPolicy, list[Remark]],
+    compared: Collection[SubmittedPolicy],
+    author: Callable[[str], str],
 ) -> tuple[dict[SubmittedPolicy, list[Remark]], Sequence[Unread]]:
-    """Compare the runs with all others, and return their remarks and what could not be read for that.
+    """Bring the remarks that were `kept` on each run up to date. Also return what could not be read for that.
 
-    The ledger keeps the outcome of a full comparison. So a flag stays when its evidence is deleted, and so
-    does the name of its source. A run that only the ledger has is not judged again.
+    A run that was `compared` before, and that only the ledger has now, is not judged again.
     """
-    ledger = workspace.ledger
-    kept = {each: ledger.remarks(each.submission, each.run.summary) for each in policies}
-    remarks = {each: [Remark(*remark) for remark in kept[each] or ()] for each in policies}
+    policies, remarks = list(kept), dict(kept)
     stored = {each: _stored_commit(workspace, each.submission) for each in policies}
-    if not (judged := {each for each in policies if stored[each] or kept[each] is None}):
+    if not (judged := {each for each in policies if stored[each] or each not in compared}):
         return remarks, ()
     candidates = [
         Candidate(
@@ -145,15 +160,13 @@ def _compare(
     for position, work in search.works.items():
         policy, own = policies[position], overlaps.get(work, [])
         found = _overlap_remarks(work, own)
-        old, new = ({each.flag for each in some if each.flag} for some in (remarks[policy], found))
+        old, new = ({each.flag for each in some if each.flag} for some in (kept[policy], found))
         is_unnamed = any(is_flagged(each) and not each.other.public for each in own)
         is_as_telling = new > old or (new == old and not is_unnamed)
         # Without the Hub's upload times, the first of two equal runs is flagged too.
         is_certain = is_complete or (new > old and any(each.order == "earlier" for each in own))
-        if policy in judged and (is_certain or not remarks[policy]) and found and is_as_telling:
+        if policy in judged and (is_certain or not kept[policy]) and found and is_as_telling:
             remarks[policy] = found
-    if is_complete:
-        ledger.add(_remarks_event(each, remarks[each]) for each in policies)
     return remarks, search.unread
 
 

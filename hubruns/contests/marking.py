@@ -11,6 +11,7 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from hubruns.analyze.board import Admission
+from hubruns.analyze.metric import RATING
 from hubruns.contests.contest_file import AssignmentRules
 from hubruns.contests.decisions import Decision, Decisions, Subject
 from hubruns.contests.grade import build_gradebook
@@ -212,7 +213,7 @@ def _placed(
         return replace(student, passed=passed, note=f"{outcome.reason} {outcome.fix}")
     notes = [doubt, *(look_up(flag).meaning for flag in outcome.flags if look_up(flag).review)]
     if outcome.provisional:
-        notes.append("Its rating rests on too few games.")
+        notes.append(RATING.why_provisional(outcome))
     return replace(
         student.with_score(outcome),
         passed="review" if any(notes) else "yes",

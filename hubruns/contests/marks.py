@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from hubruns.analyze.metric import MIN_EPISODES, Metric
+from hubruns.analyze.metric import Metric
 from hubruns.contests.entered import SubmittedPolicy
 from hubruns.contests.handed_in import HandIn
 from hubruns.contests.integrity import Remark
@@ -15,14 +15,18 @@ from hubruns.contests.model import Passed, Student, optional_time
 from hubruns.contests.roster_entries import NoScore, RosterEntry
 from hubruns.contests.rules import reaches
 from hubruns.core.board import Row
-from hubruns.core.codes import TRAIN_ON, look_up, makes_provisional
-from hubruns.core.wording import counted, iso_time
+from hubruns.core.codes import look_up
+from hubruns.core.wording import iso_time
 from hubruns.sources.submissions import policy_sha256_of
 from hubruns.sources.workspace import Workspace
 
 _BEST_FIRST: tuple[Passed, ...] = ("yes", "review", "no")
 
 _NOT_REFRESHED = "The Hub could not be asked for a newer commit, so the last one that was seen is graded."
+_OTHER_GAME = (
+    "Its logs do not fit the environment that the pass mark is published for. Train with the environment as "
+    "it was given."
+)
 
 
 class Attempt(NamedTuple):
@@ -33,26 +37,55 @@ class Attempt(NamedTuple):
     no_score: NoScore | None
     remarks: Sequence[Remark]
 
+    @property
+    def is_skewed(self) -> bool:
+        """Whether windows that say nothing of the policy, as the first after a resume, moved its score."""
+        return self.row is not None and any(look_up(flag).skews_score for flag in self.row.flags)
+
+    @property
+    def steady(self) -> float | None:
+        """A skewed score without those windows, if the logs can tell it."""
+        return self.policy.run.summary.steady_value if self.is_skewed else None
+
+
+class Mark(NamedTuple):
+    """An entry's mark, why it has no score if so, and the other scores that would be for review."""
+
+    student: Student
+    no_score: NoScore | None
+    doubted: Sequence[Student] = ()
+
 
 @dataclass(frozen=True)
 class Grader:
-    """Marks the roster entries of one assignment. `remarks` are on the entries, as that on a shared link."""
+    """Marks the roster entries of one assignment.
+
+    Attributes:
+        is_published: Whether the pass mark is that of the environment's name, since the user gave none.
+        remarks: Those on the entries, as that on a shared link.
+    """
 
     workspace: Workspace
     metric: Metric
     pass_mark: float
+    is_published: bool
     remarks: Mapping[RosterEntry, Sequence[Remark]]
 
-    def marks(
-        self, entry: RosterEntry, hand_in: HandIn, attempts: Sequence[Attempt]
-    ) -> list[tuple[Student, NoScore | None]]:
-        """Mark an entry by each of its repo's runs, with why it has no score if so. The first one counts."""
-        in_order = sorted(attempts, key=self._preference)
-        return [self._mark(entry, hand_in, each) for each in in_order] or [self._mark(entry, hand_in, None)]
+    def mark(self, entry: RosterEntry, hand_in: HandIn, attempts: Sequence[Attempt]) -> Mark:
+        """Mark an entry by the best of its repo's runs."""
+        if not attempts:
+            return self._mark(entry, hand_in, None)
+        marks = [(each, self._mark(entry, hand_in, each)) for each in sorted(attempts, key=self._preference)]
+        others = [mark.student for _, mark in marks[1:]]
+        others += (
+            replace(mark.student, score=each.steady, low=None, high=None)
+            for each, mark in marks
+            if each.steady is not None
+        )
+        doubted = [each for each in others if each.passed == "review" and each.score is not None]
+        return marks[0][1]._replace(doubted=doubted)
 
-    def _mark(
-        self, entry: RosterEntry, hand_in: HandIn, attempt: Attempt | None
-    ) -> tuple[Student, NoScore | None]:
+    def _mark(self, entry: RosterEntry, hand_in: HandIn, attempt: Attempt | None) -> Mark:
         """Mark an entry by one run, or by its having none."""
         outcome, row = hand_in.outcome, attempt.row if attempt else None
         late = hand_in.is_late if entry.due is not None else False
@@ -60,10 +93,10 @@ class Grader:
         remarks = [*self.remarks[entry], *(attempt.remarks if attempt else ())]
         flags = _flags(row, remarks)
 
-        passed = self._verdict(row, no_score, flags)
+        passed = self._verdict(attempt, no_score, flags)
         notes = [no_score.note] if no_score else []
         if attempt and row:
-            notes += self._score_notes(row, hand_in.repo, remarks)
+            notes += self._score_notes(attempt, row, hand_in.repo, remarks)
             if (runs := sum(each.submission == attempt.policy.submission for each in hand_in.policies)) > 1:
                 notes.append(f"Of the repo's {runs:,} runs, {attempt.policy.name} counts.")
         notes += (remark.text for remark in remarks if remark.text)
@@ -87,36 +120,49 @@ class Grader:
             policy = None if run.policy.misnamed else policy_sha256_of(self.workspace, run)
             trained = optional_time(run.summary.identity.began)
             student = replace(student, steps=run.summary.steps, trained=trained, policy=policy)
-        return student.with_score(row) if row else student, no_score
+        return Mark(student.with_score(row) if row else student, no_score)
 
-    def _reaches_the_mark(self, row: Row) -> bool:
-        return reaches(row.value, self.pass_mark, self.metric.lower_is_better)
+    def _reaches_the_mark(self, score: float) -> bool:
+        return reaches(score, self.pass_mark, self.metric.lower_is_better)
 
-    def _verdict(self, row: Row | None, no_score: NoScore | None, flags: Sequence[str]) -> Passed:
-        """Decide a mark. A passing score needs review if it is provisional, or if a flag says so."""
-        if row is None:
+    def _is_of_another_game(self, attempt: Attempt) -> bool:
+        """Check whether a score comes from logs of which the published pass mark says nothing."""
+        return self.is_published and not self.metric.evaluated and attempt.policy.run.summary.other_game
+
+    def _verdict(self, attempt: Attempt | None, no_score: NoScore | None, flags: Sequence[str]) -> Passed:
+        """Decide a mark. It is for review if a pass is in doubt, or if only a skew may keep it from one."""
+        if attempt is None or (row := attempt.row) is None:
             return no_score.passed if no_score else "no"
-        if not self._reaches_the_mark(row):
-            return "no"
+        if not self._reaches_the_mark(row.value):
+            may_pass = attempt.is_skewed and (
+                attempt.steady is None or self._reaches_the_mark(attempt.steady)
+            )
+            return "review" if may_pass else "no"
         in_doubt = row.provisional or any(look_up(flag).review for flag in flags)
-        return "review" if in_doubt else "yes"
+        return "review" if in_doubt or self._is_of_another_game(attempt) else "yes"
 
     def _preference(self, attempt: Attempt) -> tuple[int, bool, float]:
         """Return a sort key: the best mark first, then a run that is not backdated, then the best score."""
         flags = _flags(attempt.row, attempt.remarks)
-        verdict = self._verdict(attempt.row, attempt.no_score, flags)
+        verdict = self._verdict(attempt, attempt.no_score, flags)
         shortfall = -self.metric.merit(attempt.row.value) if attempt.row else math.inf
         return _BEST_FIRST.index(verdict), "backdated" in flags, shortfall
 
-    def _score_notes(self, row: Row, repo: str, remarks: Sequence[Remark]) -> list[str]:
-        """List the sentences on a score: how it misses the mark, why it is provisional, and its flags."""
-        notes = []
-        if not self._reaches_the_mark(row):
-            notes.append(_shortfall_note(row, self.metric, self.pass_mark, repo))
-        if row.provisional:
-            notes += _provisional_notes(row, self.metric)
+    def _score_notes(self, attempt: Attempt, row: Row, repo: str, remarks: Sequence[Remark]) -> Iterator[str]:
+        """Yield the sentences on a score: how it misses the mark, why it is in doubt, and its flags."""
+        if not self._reaches_the_mark(row.value):
+            yield _shortfall_note(row, self.metric, self.pass_mark, repo)
+        if row.provisional and (cause := self.metric.provisional_cause(row)) and not cause.flag:
+            yield f"{cause.reason} {cause.fix}"
+        if self._is_of_another_game(attempt):
+            yield _OTHER_GAME
         explained = {each.flag for each in remarks}
-        return notes + [_flag_note(flag, repo) for flag in row.flags if flag not in explained]
+        for flag in (flag for flag in row.flags if flag not in explained):
+            code = look_up(flag)
+            yield code.meaning
+            if code.skews_score and attempt.steady is not None:
+                yield f"Without that, it would be {self.metric.format(attempt.steady)}."
+            yield code.student_fix or f"`hubruns show {repo}` says more."
 
     def _why_nothing(self, hand_in: HandIn, env: str, late: bool) -> NoScore:
         """Explain why a repo had no run of the environment. If it still has none, give today's reason."""
@@ -152,12 +198,6 @@ def _flags(row: Row | None, remarks: Sequence[Remark]) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*(row.flags if row else ()), *(each.flag for each in remarks if each.flag)]))
 
 
-def _flag_note(flag: str, repo: str) -> str:
-    """Say what a board's flag means, and what the student should do about it."""
-    code = look_up(flag)
-    return f"{code.meaning} {code.student_fix or f'`hubruns show {repo}` says more.'}"
-
-
 def _shortfall_note(row: Row, metric: Metric, pass_mark: float, repo: str) -> str:
     """Say how a score misses the pass mark, with as many digits as it takes to see that."""
     side = "above" if metric.lower_is_better else "below"
@@ -169,17 +209,3 @@ def _shortfall_note(row: Row, metric: Metric, pass_mark: float, repo: str) -> st
     # A policy that was played may have no logs to show.
     more = "" if metric.evaluated else f" `hubruns show {repo}` says how its training went."
     return f"Its {metric.noun} of {shown} is {side} the pass mark of {pass_mark:.10g}{interval}.{more}"
-
-
-def _provisional_notes(row: Row, metric: Metric) -> list[str]:
-    """Say why a score is provisional and what would settle it, unless a flag's own note says that."""
-    few_episodes = row.episodes is not None and row.episodes < MIN_EPISODES
-    if row.source == "checkpoints":
-        return ["Its score comes from checkpoints alone. Upload the event files too."]
-    if few_episodes:
-        fix = "The instructor can play more." if metric.evaluated else TRAIN_ON
-        episodes = counted(row.episodes or 0, "episode")
-        return [f"Its score rests on {episodes}, under the {MIN_EPISODES} that a pass needs. {fix}"]
-    if makes_provisional(row.flags, "reward"):
-        return []
-    return [f"{metric.provisional_rule} {TRAIN_ON}"]

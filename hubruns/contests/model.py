@@ -127,7 +127,7 @@ class Marks:
         headers: The roster's headers, as written.
         style: The roster's CSV dialect.
         extra_rows: The roster's rows that are no one's, as Canvas writes them.
-        doubted: The marks of other runs in the rows' repos, which would be for review had they counted.
+        doubted: The rows' marks by other runs, or by scores without their skew, that would be for review.
     """
 
     students: tuple[Student, ...] = field(repr=False)

@@ -219,7 +219,9 @@ def read_roster_entries(
     # A link in a column that has few is likely to have slipped there, as it does after a comma in a name.
     most = max(sum(not is_blank(row.cell(i)) for row in roster.rows) for i in used)
     stray_columns = [i for i in columns if i not in used and 2 * len(links[i]) < most]
-    finder = _RepoFinder(workspace, known, stray_columns, find_account_column(roster, used))
+    finder = _RepoFinder(
+        workspace, known, stray_columns, find_account_column(roster, used), roster.unread_links
+    )
     names, by_task = column_names(roster), {}
     for task in tasks:
         entries = []
@@ -336,12 +338,14 @@ class _RepoFinder:
     Attributes:
         stray_columns: Ungraded columns with few links, where a row's link may have been put by mistake.
         account_column: The column that gives each row's Hub account beside its link.
+        unread_links: Those of the roster.
     """
 
     workspace: Workspace
     known: KnownRepos
     stray_columns: Sequence[int]
     account_column: int | None
+    unread_links: frozenset[tuple[int, int]]
 
     def with_repo(self, roster_entry: RosterEntry) -> RosterEntry:
         """Give an entry its repo or the reason for having none, and an entrant if it has no id."""
@@ -389,7 +393,12 @@ class _RepoFinder:
         return NoScore("not-an-id", reason, GIVE_A_LINK)
 
     def _elsewhere(self, roster_entry: RosterEntry, account: str | None) -> NoScore | None:
-        """Leave an entry without a repo undecided if another cell of its row leads to one."""
+        """Leave an entry without a repo undecided if its cell's link, or another cell, may lead to one."""
+        if (roster_entry.row.line, roster_entry.task.column) in self.unread_links:
+            reason = (
+                "The cell names no repo, but may be a link whose target cannot be read from the workbook."
+            )
+            return NoScore("not-an-id", reason, "Write the address itself in the cell.", undecided=True)
         for column in self.stray_columns:
             if repos_in(roster_entry.row.cell(column)):
                 header = roster_entry.names[column]

@@ -24,6 +24,8 @@ GivenPassMarks = float | str | Sequence[float | str] | Mapping[str, float] | Non
 
 # Event files keep seven digits, so a score of exactly a mark may be read as a little less.
 _ROUNDING = 1e-6
+# In a class's own game, the weak runs may look like the published one's, so a minority is evidence enough.
+_MOST_OTHER_GAMES = 0.25
 _PASS_FIX = Message("Give --pass as 15 or 1.75, or for several environments as Pyramids=1.75.")
 
 
@@ -109,19 +111,6 @@ class PassMarks:
             if self.given(position, env) is None and environments.benchmark(Behavior(env)) is None:
                 raise _no_pass_mark(env)
 
-    def of(self, position: int, env: str, metric: Metric, notice: Callable[[str], None]) -> float:
-        """Return the pass mark of the assignment at `position`: the given one, or the published target.
-
-        `notice` is told when the published one is used. Raises `UsageError` if there is neither.
-        """
-        if (given := self.given(position, env)) is not None:
-            return given
-        published = environments.benchmark(Behavior(env))
-        if published is None or not metric.is_reward or metric.lower_is_better:
-            raise _no_pass_mark(env)
-        notice(f"The pass mark for {env} is {published.reward:g}: {published.label}. --pass sets another.")
-        return float(published.reward)
-
     def given(self, position: int, env: str) -> float | None:
         """Return the mark given for this environment or position, or None."""
         for name, mark in self.by_env.items():
@@ -133,6 +122,28 @@ class PassMarks:
 def reaches(value: float, mark: float, lower_is_better: bool) -> bool:
     """Tell whether a score or a place is as good as `mark`, allowing for rounding."""
     return math.isclose(value, mark, rel_tol=_ROUNDING) or (value < mark if lower_is_better else value > mark)
+
+
+def published_pass_mark(
+    env: str, metric: Metric, fitting: Sequence[bool], notice: Callable[[str], None]
+) -> float:
+    """Return an environment's published target, and tell `notice` so.
+
+    `fitting` tells of each entry whether its logs may be of that environment. Raises `UsageError` if there
+    is no such target, or if the class seems to play another game under the same name.
+    """
+    published = environments.benchmark(Behavior(env))
+    if published is None or not metric.is_reward or metric.lower_is_better:
+        raise _no_pass_mark(env)
+    if (others := fitting.count(False)) > _MOST_OTHER_GAMES * len(fitting):
+        raise UsageError(
+            f"In {others:,} of {counted(len(fitting), 'row')}, the rewards, episode lengths or build in the "
+            f"logs do not fit the published {env}. So {published.phrase} of {published.reward:g} is not "
+            "taken as the pass mark.",
+            _PASS_FIX,
+        )
+    notice(f"The pass mark for {env} is {published.reward:g}: {published.label}. --pass sets another.")
+    return float(published.reward)
 
 
 def check_pass_mark(mark: float, env: str, metric: Metric, scores: Sequence[float], chosen: bool) -> None:

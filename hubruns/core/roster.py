@@ -55,10 +55,12 @@ class Roster(Table):
     Attributes:
         repo_columns: The indexes of the columns that name repos.
         other_link_columns: The indexes of any other columns that hold a link.
+        unread_links: The line and column of each of a workbook's cells that may link to an unknown target.
     """
 
     repo_columns: tuple[int, ...]
-    other_link_columns: tuple[int, ...] = ()
+    other_link_columns: tuple[int, ...]
+    unread_links: frozenset[tuple[int, int]]
 
 
 # The fields of a gradebook's `Student` that are added to each row of the sheet, in this order.

@@ -111,8 +111,9 @@ class Ledger:
         return self._repos[submission.repo.lower()].remarks.get(key)
 
     def was_compared(self, repo: str) -> bool:
-        """Check whether any run of a repo was ever compared with others."""
-        return repo.lower() in self._repos and bool(self._repos[repo.lower()].remarks)
+        """Check whether any run of a repo has been compared in full with others."""
+        recorded = self._repos[repo.lower()].remarks.values()
+        return any(all(flag != "not-compared" for flag, _ in remarks) for remarks in recorded)
 
     def policy_hashes(self, hash: str | None) -> PolicyHashes | None:
         """Return the hashes of the policy file that the Hub knows by `hash`, if it has ever been read."""

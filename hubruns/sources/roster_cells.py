@@ -58,6 +58,20 @@ def account_in(cell: str) -> str | None:
     return name if _ACCOUNT.fullmatch(name) and not _is_no_name(name) else None
 
 
+def with_link(cell: str, target: str) -> str:
+    """Add the target of a cell's hyperlink to its text, if it is a repo or a user that the text lacks.
+
+    A link may outlast the text that it was made for, so a cell whose text names another repo names both.
+    """
+    if not has_url(target):
+        return cell
+    named = {each.repo.lower() for each in repos_in(cell)}
+    if new := [each.repo for each in repos_in(target) if each.repo.lower() not in named]:
+        return f"{cell}\n{new[0]}" if named and not has_url(cell) else f"{cell} {target}"
+    account = None if named else account_in(target)
+    return f"{cell} {target}" if account and account.lower() != (account_in(cell) or "").lower() else cell
+
+
 def has_url(cell: str) -> bool:
     """Check whether a cell holds a web address."""
     return _URL.search(_cleaned(cell)) is not None

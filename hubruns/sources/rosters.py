@@ -16,7 +16,7 @@ from hubruns.parse.tables.sheet import Sheet, positions
 from hubruns.sources.addresses import HubSource
 from hubruns.sources.commits import RepoRequest
 from hubruns.sources.known_repos import KnownRepos
-from hubruns.sources.roster_cells import is_blank, repos_in
+from hubruns.sources.roster_cells import is_blank, repos_in, with_link
 from hubruns.sources.roster_columns import choose_columns, column_title, read_column
 from hubruns.sources.workspace import Workspace
 
@@ -65,12 +65,18 @@ def read_roster(workspace: Workspace, path: Path, accounts: bool = False) -> tup
     With `accounts`, a cell may hold a user name, or an id among other words.
     """
     selection = workspace.selection
+
+    def linked(cell: str, target: str) -> str:
+        is_named_header = any(positions([cell], name) for name in selection.columns)
+        return cell if is_named_header else with_link(cell, target)
+
     try:
         sheet = Sheet(
             text.read(path, limits.ROSTER_BYTES),
             path.name,
             encoding=selection.encoding,
             notice=selection.notice,
+            with_link=linked,
         )
         table = parse_roster(sheet, selection.columns, lambda cell: bool(repos_in(cell)))
         if len(table.rows) * len(table.headers) > limits.ROSTER_BYTES:
@@ -98,7 +104,13 @@ def read_roster(workspace: Workspace, path: Path, accounts: bool = False) -> tup
         for each in columns
         if each.index not in used and (each.urls or any(each.asks or source in known for source in each.ids))
     ]
-    return Roster(**vars(table), repo_columns=tuple(used), other_link_columns=tuple(others)), known
+    roster = Roster(
+        **vars(table),
+        repo_columns=tuple(used),
+        other_link_columns=tuple(others),
+        unread_links=frozenset(sheet.unread_links),
+    )
+    return roster, known
 
 
 def say_what_is_read(workspace: Workspace, path: Path, roster: Roster, used: Collection[int]) -> None:

@@ -166,10 +166,11 @@ def test_an_outage_holds_up_no_run_that_was_compared_before_unless_a_classmate_i
     hub.add("bob/toy", run(3))
     hub.add("ann/toy", run(2, onnx_file(1)))
     assert grade("bob/toy", "ann/toy").marks == [YES, YES]
-    hub.fail("zoe/toy", 503)
-    assert grade("zoe/toy", "ann/toy", code=1).marks == [("review",), HELD]
     hub.fail(".", 503)
     assert grade("bob/toy", "ann/toy", code=1).marks == [YES, YES]
+    hub.clear_faults()
+    hub.fail("zoe/toy", 503)
+    assert grade("zoe/toy", "ann/toy", code=1).marks == [("review",), HELD]
 
 
 def test_the_unread_history_of_a_new_classmate_holds_up_a_run_that_was_compared_before(hub, grade):
@@ -181,11 +182,12 @@ def test_the_unread_history_of_a_new_classmate_holds_up_a_run_that_was_compared_
     assert grade("zoe/toy", "ann/toy", code=1).marks == [YES, HELD]
 
 
-def test_a_comparison_that_an_outage_cut_short_is_made_up_for_without_the_store(hub, grade):
+def test_a_comparison_that_an_outage_cut_short_stays_open_offline_and_is_made_up_for(hub, grade):
     hub.add("stranger/toy", run(1))
     hub.add("ann/toy", run(1))
     hub.fail("stranger", 503)
     assert grade("ann/toy", code=1).marks == [HELD]
+    assert grade("ann/toy", options=["--offline"]).marks == [HELD]
     shutil.rmtree(select([], {}).store_folder / "repos")
     hub.clear_faults()
     assert grade("ann/toy").marks == [COPY]

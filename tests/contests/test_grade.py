@@ -156,11 +156,8 @@ def test_offline_the_store_gives_the_same_marks(hub, roster, grade):
     arguments = roster("a/toy", "b"), *TOY, "--due", DUE
     online = grade(*arguments)
     assert grade(*arguments, "--offline").stdout == online.stdout and online.passed == ["no", "yes"]
-    assert grade(roster("a/toy", "c/toy", "d"), *TOY, "--offline", code=1).passed == [
-        "yes",
-        "review",
-        "review",
-    ]
+    assert grade(roster("a/toy", "c/toy", "d"), *TOY, "--offline", code=1).passed == ["review"] * 3
+    assert grade(roster("b/toy", "c/toy"), *TOY, "--offline", code=1).passed == ["yes", "review"]
 
 
 def test_late_marks_a_push_that_changed_the_logs_or_the_policy(hub, roster, grade):
@@ -522,9 +519,9 @@ def test_the_table_shows_a_cell_that_gave_no_repo(hub, roster, cli):
 
 
 @pytest.mark.parametrize("form", ["table", "csv"])
-def test_an_incomplete_gradebook_says_that_copies_may_be_missed(hub, roster, cli, form):
+def test_an_incomplete_gradebook_says_why_a_pass_is_for_review(hub, roster, cli, form):
     hub.add("a/toy", submission(20.0, 1))
     hub.add("copy/toy", submission(20.0, 1))
     hub.fail("/a/toy/", 503)
     result = cli("grade", roster("a/toy", "copy/toy"), *TOY, "--format", form, code=1)
-    assert "may not be flagged yet" in " ".join(f"{result.stdout} {result.stderr}".split())
+    assert "passes that could be copies" in " ".join(f"{result.stdout} {result.stderr}".split())

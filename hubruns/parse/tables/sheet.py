@@ -41,6 +41,9 @@ class Sheet:
 
     `encoding` is that of a file that is not Unicode. Without it such a file is read as Windows-1252, and
     `notice` is told so in a sentence about `name`. Raises `BadFileError`.
+
+    Given `with_link`, a workbook's cell with a hyperlink is what that returns for its text and target.
+    `unread_links` then has the line and column of those whose target cannot be read.
     """
 
     def __init__(
@@ -50,9 +53,11 @@ class Sheet:
         *,
         encoding: str | None = None,
         notice: Notice | None = None,
+        with_link: Callable[[str, str], str] | None = None,
     ) -> None:
         notice = notice or (lambda _: None)
         self._worksheet: list[list[str]] | None = None
+        self.unread_links: set[tuple[int, int]] = set()
         self._further: list[tuple[str, list[list[str]]]] = []
         self.separators: tuple[str, ...] = (",", ";", "\t", "|")
         if is_workbook(data):
@@ -61,12 +66,26 @@ class Sheet:
                 notice(
                     f'{name} has {len(self._further) + 1} worksheets, and only the first is read: "{title}".'
                 )
+            if with_link:
+                self._follow_links(data, title, self._worksheet, with_link)
             self.separators = (",",)
             # Excel opens a CSV file as UTF-8 only if it has a byte-order mark.
             self._text, self._encoding = "\r\n", "utf-8-sig"
         else:
             self._text, self._encoding = _decoded(data, name, encoding, notice)
             text.reject_placeholder(self._text[:100_000])
+
+    def _follow_links(
+        self, data: bytes, title: str, cells: list[list[str]], with_link: Callable[[str, str], str]
+    ) -> None:
+        # zipfile and ElementTree take 15 ms to import, and only a roster in a workbook needs them.
+        from hubruns.parse.tables.hyperlinks import read_hyperlinks
+
+        for (row, column), target in read_hyperlinks(data, title, cells).items():
+            if target is None:
+                self.unread_links.add((row + 1, column))
+            else:
+                cells[row][column] = with_link(cells[row][column], target)
 
     def rows(
         self, separator: str, after: int = 0, trim: bool = True, may_be_cut: bool = True
