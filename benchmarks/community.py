@@ -51,6 +51,12 @@ def _other_logs() -> dict[str, bytes]:
     }
 
 
+def _configuration(i: int) -> bytes:
+    """Each run has an id of its own, and every second one its own hyperparameters, as in public runs."""
+    text = _other_logs()["configuration.yaml"].replace(b"run_id: complete", b"run_id: run%d" % i)
+    return text.replace(b"beta: 0.005", b"beta: 0.005%05d" % i) if i % 2 else text
+
+
 @cache
 def _training(variant: int) -> tuple[list[float], bytes]:
     """The mean reward of 40 windows, and their event file."""
@@ -72,6 +78,7 @@ def submission(i: int, edition: int = 0) -> tuple[str, dict[str, bytes]]:
     checkpoints = [(8000 * n, curve[8 * n - 1]) for n in range(1, 6)]
     return f"student-{i:05}/ppo-Toy", {
         **_other_logs(),
+        "configuration.yaml": _configuration(i),
         EVENTS: events[:header] + own + events[header:],
         STATUS: status_file(checkpoints=checkpoints, created=_START + i + edition / 10),
     }

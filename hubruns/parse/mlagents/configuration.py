@@ -1,6 +1,7 @@
 """Parsing of a run's configuration.yaml, and of config.json, which is a copy of it in JSON."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -16,10 +17,10 @@ SECTIONS = ("behaviors", "default_settings", "env_settings", "checkpoint_setting
 _FIX = "Copy it again from the run's folder."
 # A line with which a configuration can begin: a key, a directive or a mapping in braces.
 _FIRST_LINE = re.compile(r"""\s*(["']?[a-z_]+["']?:(\s|$)|%[A-Z]|\{)""")
-_TEXT_TAG = "tag:yaml.org,2002:str"
-_SCALAR_TAGS = {_TEXT_TAG, *(f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float"))}
-# Configurations share their keys and most of their values, so the tag of a short text is worked out once.
-_tag_of_short = lru_cache(maxsize=2048)(yaml.resolver.Resolver().resolve)
+# A key at the top level, with the lines below it.
+_SECTION = re.compile(r"[a-z_]+:(?: .*)?\n(?:[ -] .*\n)*")
+# Sections are remembered only of documents up to this length, which bounds their memory.
+_LONGEST_REMEMBERED = 5_000
 
 
 @dataclass(frozen=True)
@@ -40,17 +41,6 @@ class Configuration:
 class _PlainLoader(yaml_size.Loader):  # type: ignore[misc,valid-type]
     """Reads the Python tags that ML-Agents 0.25 writes as plain data, and builds no object from them."""
 
-    def resolve(self, kind: type[yaml.Node], value: str | None, implicit: object) -> object:
-        """Find the tag of a node that has none written."""
-        is_short = value is None or len(value) < limits.NAME_LENGTH
-        return _tag_of_short(kind, value, implicit) if is_short else super().resolve(kind, value, implicit)
-
-    def construct_object(self, node: yaml.Node, deep: bool = False) -> object:
-        """Construct a node's value. A scalar is spared the bookkeeping of nodes that may hold themselves."""
-        if node.tag in _SCALAR_TAGS and isinstance(node, yaml.ScalarNode):
-            return node.value if node.tag == _TEXT_TAG else self.yaml_constructors[node.tag](self, node)
-        return super().construct_object(node, deep)
-
     def plain(self, _suffix: str, node: yaml.Node) -> object:
         """Construct a Python-tagged mapping as a dict, and any other tagged node as None."""
         if not isinstance(node, yaml.MappingNode):
@@ -63,7 +53,10 @@ _PlainLoader.add_multi_constructor("tag:yaml.org,2002:python/", _PlainLoader.pla
 
 
 def load_document(content: str) -> dict[str, Any]:
-    """Load a YAML or JSON configuration as a nested dict, within the size limits. Raises `BadFileError`."""
+    """Load a YAML or JSON configuration as a nested dict, within the size limits. Raises `BadFileError`.
+
+    Its values may be shared with other documents, so they must not be changed.
+    """
     document = load_json(content) if is_json(content) else _load_yaml(content)
     if not isinstance(document, dict) or not any(section in document for section in SECTIONS):
         raise BadFileError("has no `behaviors`, so it is not an ML-Agents configuration.", _FIX)
@@ -97,12 +90,30 @@ def _load_yaml(content: str) -> object:
     try:
         if cause := yaml_size.excess(document):
             raise OverLimitError(cause)
-        return yaml.load(document, Loader=_PlainLoader)
+        return _load_by_section(document) or yaml.load(document, Loader=_PlainLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise BadFileError(f"is not valid YAML (line {line}: {error.problem}).", _FIX) from None
     except yaml_size.VALUE_ERRORS:
         raise BadFileError("holds a character or a value that YAML does not allow.", _FIX) from None
+
+
+def _load_by_section(document: str) -> dict[str, Any] | None:
+    """Load a short document one section at a time, or return None if it can only be loaded whole.
+
+    Runs share most of their sections: among 162 public ones, three in four had been seen before.
+    """
+    is_short = len(document) <= _LONGEST_REMEMBERED and document.isascii()
+    if is_short and "".join(sections := _SECTION.findall(document)) == document:
+        # A section fails alone if it has another's alias. A true error is found again, with its right line.
+        with suppress(*yaml_size.VALUE_ERRORS):
+            return {key: value for section in sections for key, value in _load_section(section).items()}
+    return None
+
+
+@lru_cache(maxsize=512)
+def _load_section(section: str) -> Any:
+    return yaml.load(section, Loader=_PlainLoader)
 
 
 def _without_wrapping(content: str) -> str:
