@@ -110,7 +110,6 @@ class PublicClass:
                 *(
                     "walk-agent__Walker",
                     "RollerBall18",
-                    "AI__Obstacle0.1",
                     "Demo__ppo",
                     "hb_02",
                 ),
@@ -121,6 +120,9 @@ class PublicClass:
         for passed, runs in marks.items():
             for i, run in enumerate(runs):
                 self._student(f"{passed}-{i}", run, passed)
+        # The first window after a resume lowers its score, which misses the mark without that too.
+        self._add("dipped", upload("AI__Obstacle0.1"))
+        self._row("dipped", Expected("no", "AI__Obstacle0.1", ("resume-dip",)))
         # These stopped before their first policy update.
         untrained = {
             "bs1024-sanity": "review",

@@ -146,7 +146,7 @@ def _with_current_records(workspace: Workspace, others: Iterable[Candidate]) -> 
     """
     current = []
     for candidate in others:
-        if (commit := candidate.commit) and (record := workspace.store.record(commit.record.id)):
+        if (commit := candidate.commit) and (record := workspace.visibility.record(commit.record.id)):
             hidden = record.private and workspace.selection.hide_private
             if commit.commit in record.commits and not hidden:
                 current.append(msgspec.structs.replace(candidate, commit=commit._replace(record=record)))

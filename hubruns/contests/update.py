@@ -145,6 +145,10 @@ def update_contest(contest: ContestFile, options: ContestOptions) -> Update:
         whole = opened.enter_context(open_workspace(contest, options))
         notice, ledger = whole.selection.notice, whole.ledger
         space = _checked_space(contest, whole)
+        if contest.site or space:
+            from hubruns.website.site import recall_site  # The site takes 0.2 s to import.
+
+            recall_site(whole, contest.site, space)
         decisions = read_decisions(contest.folder, whole.selection.encoding, notice)
         seen_before, ranks_before = (
             changes.ledger_state(ledger),
