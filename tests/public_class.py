@@ -114,8 +114,6 @@ class PublicClass:
                     "hb_02",
                 ),
             ),
-            # This reaches the mark with under 30 episodes.
-            "review": ("RollerBall7",),
         }
         for passed, runs in marks.items():
             for i, run in enumerate(runs):
@@ -123,6 +121,9 @@ class PublicClass:
         # The first window after a resume lowers its score, which misses the mark without that too.
         self._add("dipped", upload("AI__Obstacle0.1"))
         self._row("dipped", Expected("no", "AI__Obstacle0.1", ("resume-dip",)))
+        # This reaches the mark with under 30 episodes, some of them just after a resume.
+        self._add("few", upload("RollerBall7"))
+        self._row("few", Expected("review", "RollerBall7", ("resume-dip",)))
         # These stopped before their first policy update.
         untrained = {
             "bs1024-sanity": "review",
