@@ -17,7 +17,6 @@ from hubruns.core.wording import counted, duration, number, short_steps
 from hubruns.report import phrases
 from hubruns.report.blocks import Block, Bullets, Commands, Heading, Table
 from hubruns.report.sparkline import sparkline
-from hubruns.report.verdict import headline, scored_windows, trend_word
 
 # The most items in one row of text, with details and without. JSON has them all.
 _MAX_LISTED, _FEW_LISTED = 50, 3
@@ -34,7 +33,7 @@ def run_blocks(run: Run, standings: Sequence[RunStanding] = (), details: bool = 
     shared = [*run_rows(run, details), *(("Standing", standing_sentence(each)) for each in standings)]
     alone = len(run.behaviors) == 1
     for behavior in run.behaviors:
-        yield headline(run, behavior)
+        yield phrases.headline(run, behavior)
         rows = [*_curve_row(behavior), *behavior_rows(run, behavior, details)]
         yield Table((), rows + shared if alone else rows)
     if not alone:
@@ -47,7 +46,7 @@ def run_blocks(run: Run, standings: Sequence[RunStanding] = (), details: bool = 
 
 def _curve_row(behavior: Behavior) -> Iterator[tuple[str, str]]:
     """Yield the table row with the behavior's small curve and the steps that it spans, if it has one."""
-    points = scored_windows(behavior)
+    points = phrases.scored_windows(behavior)
     if line := sparkline(points, _CURVE_WIDTH):
         yield "Curve", f"{line} steps {short_steps(points.steps[0])} to {short_steps(points.steps[-1])}"
 
@@ -106,8 +105,8 @@ def _overview_row(run: Run, behavior: Behavior, standings: Sequence[RunStanding]
         "Behavior": behavior.name,
         "Steps": "" if behavior.steps is None else short_steps(behavior.steps),
         "Score": score,
-        "Curve": sparkline(scored_windows(behavior), _SHORT_CURVE_WIDTH),
-        "Trend": trend_word(run, behavior),
+        "Curve": sparkline(phrases.scored_windows(behavior), _SHORT_CURVE_WIDTH),
+        "Trend": phrases.trend_word(run, behavior),
     }
     for each in standings:
         if each.env == behavior.name and each.rank is not None:

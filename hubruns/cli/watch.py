@@ -53,10 +53,10 @@ def watch(folders: tuple[str, ...], form: str, **options: Any) -> None:
                 events = log.add(poll)
                 if view:
                     for name in poll.removed:
-                        view.remove(name)
+                        view.site.remove(name)
                     for each in poll.runs:
                         if each.name in poll.changed:
-                            view.update(each, each.state)
+                            view.site.update(each)
                 if form == "json":
                     text = [json.dumps(each.to_dict(), allow_nan=False) for each in events]
                 else:

@@ -19,7 +19,7 @@ from hubruns.analyze.timeline import curves_end
 from hubruns.core.files import policy_name
 from hubruns.core.run import ELO, ENTROPY, HUGE, Behavior, Finding, Run, Severity, State
 from hubruns.live.follower import Poll
-from hubruns.report.verdict import trend_word
+from hubruns.report.phrases import trend_word
 from hubruns.sources.trainer_process import trainer_arguments
 
 # A warning stays in the table until it has been absent for this many windows.

@@ -17,8 +17,8 @@ from hubruns.core.wording import number, short_steps
 from hubruns.live.events import Event, EventLog
 from hubruns.live.text import label, value_text
 from hubruns.report.escape import plain
+from hubruns.report.phrases import scored_windows
 from hubruns.report.sparkline import for_encoding, sparkline
-from hubruns.report.verdict import scored_windows
 
 _STYLES = {"running": "green", "died": "red", "stopped": "yellow"}
 _NUMBERS = ("Steps", "Reward", "ELO", "Reward/ELO", "Entropy", "Lesson")

@@ -14,7 +14,6 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 
 from hubruns.core.errors import Message, UsageError
-from hubruns.core.run import Run
 from hubruns.live.web_site import VERSION_PATH, LiveSite
 
 DEFAULT_PORT = 6016
@@ -38,7 +37,7 @@ _log = logging.getLogger(__name__)
 
 
 class WebView(ThreadingTCPServer):
-    """Serves the runs that it is given at `url`. Pages are made only when a browser asks for them."""
+    """Serves the runs of its `site` at `url`. Pages are made only when a browser asks for them."""
 
     daemon_threads = True
     # On Windows this option would let two servers share a port.
@@ -49,22 +48,12 @@ class WebView(ThreadingTCPServer):
         super().__init__((_HOSTS[0], port), _Handler)
         self.url = f"http://{_HOSTS[0]}:{self.server_address[1]}/"
         self.site = LiveSite(title)
-        self.asked_at = self._changed_at = float("-inf")
-
-    def update(self, run: Run, state: str) -> None:
-        """Show a new or changed run in its `state`, such as "running". It must not be changed afterwards."""
-        self.site.update(run, state)
-        self._changed_at = time.monotonic()
-
-    def remove(self, name: str) -> None:
-        """Stop showing the run of this name."""
-        self.site.remove(name)
-        self._changed_at = time.monotonic()
+        self.asked_at = float("-inf")
 
     def wait_for_last_look(self) -> None:
         """Give an open page the time to load the last change, which is usually the end of a run."""
         if time.monotonic() - self.asked_at < _LAST_LOOK_SECONDS:
-            time.sleep(max(0, self._changed_at + _LAST_LOOK_SECONDS - time.monotonic()))
+            time.sleep(max(0, self.site.changed_at + _LAST_LOOK_SECONDS - time.monotonic()))
 
     def handle_error(self, request: object, client_address: object) -> None:
         """Log a failed request, such as one that the browser gave up, and keep it off the terminal."""

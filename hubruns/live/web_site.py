@@ -44,7 +44,6 @@ class _WatchedRun:
     """
 
     run: Run
-    state: str
     shard: int
     version: str
 
@@ -62,8 +61,8 @@ class _WatchedRun:
     def progress(self) -> dict[str, str]:
         """Its name and state for the scripts, and while it trains the time that is left."""
         left = max((seconds_left(behavior) or 0 for behavior in self.run.behaviors), default=0)
-        known = {"left": duration(left)} if left and self.state == "running" else {}
-        return {"name": plain(self.run.name), "state": self.state, **known}
+        known = {"left": duration(left)} if left and self.run.state == "running" else {}
+        return {"name": plain(self.run.name), "state": self.run.state, **known}
 
     @cached_property
     def summaries(self) -> list[Summary]:
@@ -111,18 +110,18 @@ class LiveSite:
         self._runs: dict[int, _WatchedRun] = {}
         # Versions begin at the time, so that a page left open takes nothing from an earlier `watch` as new.
         self._versions = (f"{number:x}" for number in count(time.time_ns()))
-        self._version = next(self._versions)
+        self._version, self.changed_at = next(self._versions), float("-inf")
 
-    def update(self, run: Run, state: str) -> None:
+    def update(self, run: Run) -> None:
         """Add or replace a run."""
         shard, version = self._shards.setdefault(run.name, len(self._shards)), next(self._versions)
-        self._runs[shard] = _WatchedRun(run, state, shard, version)
-        self._version = version
+        self._runs[shard] = _WatchedRun(run, shard, version)
+        self._version, self.changed_at = version, time.monotonic()
 
     def remove(self, name: str) -> None:
         """Drop a run."""
         self._runs.pop(self._shards.get(name, -1), None)
-        self._version = next(self._versions)
+        self._version, self.changed_at = next(self._versions), time.monotonic()
 
     def file(self, path: str) -> bytes | None:
         """Return the file at a path, or None if the site has none."""
@@ -180,7 +179,7 @@ def _standings(runs: list[_WatchedRun]) -> Standings:
         board, left_out = log_board(env, group, Rules())
         boards.append(board)
         unranked += left_out
-    running = {each.run.name for each in runs if each.state == "running"}
+    running = {each.run.name for each in runs if each.run.state == "running"}
     unranked = [
         replace(each, reason="It has no score yet.")
         if each.name in running and each.code == "no-score"

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pytest
@@ -19,6 +20,10 @@ from tests.logs import EVENTS, REWARD, event_file, files_of, run_files, save
 from tests.website.reading import ODD, cells, chart, labels, tooltip
 
 OTHERS = ("Losses/Value Loss", "Policy/Entropy", "Environment/Lesson Number/size", "Game/Hits")
+
+
+def show(view, run, state):
+    view.site.update(replace(run, state=state))
 
 
 def trained(folder, windows, offset=0, more=()):
@@ -84,7 +89,7 @@ def test_it_listens_on_loopback_and_refuses_other_host_names(view):
 
 
 def test_it_serves_nothing_but_its_pages(view, tmp_path, monkeypatch):
-    view.update(trained(tmp_path / "run", 3), "running")
+    show(view, trained(tmp_path / "run", 3), "running")
     monkeypatch.chdir(tmp_path)
     (shard,) = shard_paths(view)
     status, content, _ = ask(view, f"/{shard}")
@@ -119,12 +124,12 @@ def test_only_a_changed_run_is_worked_on_and_only_when_a_browser_asks(view, tmp_
         assert {ask(view, f"/{path}")[0] for path in paths} == {200}
         return paths
 
-    view.update(trained(tmp_path / "a", 3), "running")
-    view.update(trained(tmp_path / "b", 3, 1), "running")
+    show(view, trained(tmp_path / "a", 3), "running")
+    show(view, trained(tmp_path / "b", 3, 1), "running")
     before, version = load_all(), ask(view, "/version")[1]
     work.clear()
     for windows in (4, 5):
-        view.update(trained(tmp_path / "b", windows, 1), "running")
+        show(view, trained(tmp_path / "b", windows, 1), "running")
     assert ask(view, "/version")[1] != version and work == []
     after = load_all()
     assert work == ["b", "b"] and after[0] == before[0] and after[1] != before[1]
@@ -134,7 +139,7 @@ def test_a_run_whose_page_cannot_be_made_says_so_and_stops_no_other(view, tmp_pa
     make = web_site.run_page
     monkeypatch.setattr(web_site, "run_page", lambda run, b: 1 / 0 if b and run.name == "a" else make(run, b))
     for offset, name in enumerate("ab"):
-        view.update(trained(tmp_path / name, 3, offset), "running")
+        show(view, trained(tmp_path / name, 3, offset), "running")
     broken, sound = (ask(view, f"/{path}")[1] for path in shard_paths(view))
     assert '"env":"Toy"' in broken and "unexpected ZeroDivisionError" in broken and "Game/Hits" in sound
 
@@ -166,35 +171,35 @@ def test_the_overlay_follows_runs_from_before_their_start_until_watch_has_gone(p
         view = serving.enter_context(web.serve(0))
         page.goto(view.url)
         expect(page.locator("main h2")).to_have_text("No run yet")
-        view.update(trained(tmp_path / "first", 0), "running")
+        show(view, trained(tmp_path / "first", 0), "running")
         expect(page.get_by_label("Not shown")).to_contain_text("It has no score yet.")
-        view.update(trained(tmp_path / "first", 5), "running")
+        show(view, trained(tmp_path / "first", 5), "running")
         assert last_values(page, REWARD) == ("Steps: 5,000", {"first": "5.00"})
 
-        view.update(trained(tmp_path / "first", 8), "died")
-        view.update(trained(tmp_path / ODD, 8, 100, [(8000, "Game/Odd", float("nan"))]), "running")
+        show(view, trained(tmp_path / "first", 8), "died")
+        show(view, trained(tmp_path / ODD, 8, 100, [(8000, "Game/Odd", float("nan"))]), "running")
         expect(page.locator(".state")).to_have_text(["died", "running"])
         assert last_values(page, REWARD) == ("Steps: 8,000", {"first": "8.00", ODD: "108.00"})
         for tag in OTHERS:
             assert last_values(page, tag) == ("Steps: 8,000", {"first": "2.00", ODD: "2.00"})
         expect(page.locator("#compared tr", has_text=ODD).locator(".findings")).to_contain_text("Game/Odd")
-        view.remove("first")
+        view.site.remove("first")
         expect(page.locator(".state")).to_have_text(["running"])
         expect(page.locator("#gone")).to_be_hidden()
-        view.update(trained(tmp_path / ODD, 9, 100), "finished")
+        show(view, trained(tmp_path / ODD, 9, 100), "finished")
     expect(page.locator("#gone")).to_be_visible()
     expect(page.locator(".state")).to_have_text(["finished"])
     assert last_values(page, REWARD) == ("Steps: 9,000", {ODD: "109.00"})
 
     with web.serve(view.server_address[1]) as again:
-        again.update(trained(tmp_path / "later", 2, 200), "stopped")
+        show(again, trained(tmp_path / "later", 2, 200), "stopped")
         expect(page.locator(".state")).to_have_text(["stopped"])
         expect(page.locator("#gone")).to_be_hidden()
         assert last_values(page, REWARD) == ("Steps: 2,000", {"later": "202.00"})
 
 
 def test_an_update_keeps_the_zoom_scroll_selection_focus_and_open_table(view, page, tmp_path):
-    view.update(trained(tmp_path / "run", 200), "running")
+    show(view, trained(tmp_path / "run", 200), "running")
     page.goto(f"{view.url}#view=run&run=run&zoom=150000-260000")
     figure = chart(page, "Game/Hits")
     figure.locator("summary").click()
@@ -215,7 +220,7 @@ def test_an_update_keeps_the_zoom_scroll_selection_focus_and_open_table(view, pa
     before = position()
     assert before[3:] == (300, "Toy", ("Steps: 150,000", {"run": "37.50"})) and page.evaluate("scrollY") > 500
     # The finding on this value makes the page longer above the chart.
-    view.update(trained(tmp_path / "run", 300, more=[(300_000, "Zone/Odd", float("nan"))]), "running")
+    show(view, trained(tmp_path / "run", 300, more=[(300_000, "Zone/Odd", float("nan"))]), "running")
     expect(page.get_by_label("Findings")).to_contain_text("Zone/Odd")
     expect(figure.locator("tbody tr")).to_have_count(111)
     assert position() == before
@@ -227,12 +232,12 @@ def test_an_update_keeps_the_zoom_scroll_selection_focus_and_open_table(view, pa
 
 def test_the_board_keeps_a_pick_when_ranks_change_and_the_overlay_prefers_running_runs(view, page, tmp_path):
     for i in range(10):
-        view.update(trained(tmp_path / f"run{i}", 3, i), "finished" if i else "running")
+        show(view, trained(tmp_path / f"run{i}", 3, i), "finished" if i else "running")
     page.goto(view.url)
     expect(page.locator("#compared td a")).to_have_text(["run0", *(f"run{i}" for i in range(3, 10))])
     page.get_by_role("link", name="Board", exact=True).click()
     page.get_by_label("Compare run0").check()
-    view.update(hubruns.load(save(tmp_path / "run0", run_files(50.0, episodes=40)))[0], "finished")
+    show(view, hubruns.load(save(tmp_path / "run0", run_files(50.0, episodes=40)))[0], "finished")
     expect(page.locator("#board .value strong").first).to_have_text("50.00")
     expect(page.locator("#board input:checked")).to_have_attribute("aria-label", "Compare run0")
     expect(page.get_by_label("Compare run0")).to_be_focused()

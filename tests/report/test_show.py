@@ -8,8 +8,8 @@ import pytest
 import hubruns
 from hubruns.analyze.windows import Windows
 from hubruns.report.charts.learning_curve import learning_curves
+from hubruns.report.phrases import verdict
 from hubruns.report.sparkline import for_encoding, sparkline
-from hubruns.report.verdict import verdict
 from tests.logs import FIXTURES, run_files, save
 
 RISE = [1 + 8 * min(1, i / 15) for i in range(40)]
