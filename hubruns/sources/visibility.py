@@ -64,7 +64,7 @@ class _Workspace(Protocol):
     selection: Selection
     problems: Problems
 
-    def former_names(self) -> dict[str, tuple[str, ...]]: ...
+    def current_name(self, repo: str) -> str: ...
 
     @property
     def store(self) -> Store: ...
@@ -235,7 +235,7 @@ class Visibility:
         syncer = self._workspace.syncer if repos or maybe else None
         # Without a token, the Hub says the same of a private repo as of a name that is none.
         asks_all = syncer is not None and syncer.hub.logged_in
-        new = (repos | {repo for repo in maybe if asks_all or repo in self._records}) - self._status.keys()
+        new = (repos | {repo for repo in maybe if asks_all or self._stored(repo)}) - self._status.keys()
         if syncer and self._workspace.problems.complete:
             self._ask_hub(syncer, sorted(filter(hub_source, new)))
         for repo in new - self._status.keys():
@@ -243,14 +243,15 @@ class Visibility:
 
     def _stored_status(self, repo: str, online: bool) -> Status:
         """Tell what is on record of a repo. If we are `online`, the Hub has not shown it."""
-        record = self._records.get(repo)
+        record = self._stored(repo)
         if record is None and not any(repo in site.public for site in self._sites):
             return "unknown"
         if record and record.private:
             return "private"
         if online or (record and record.gone):
             return "gone"
-        return "outdated" if self._is_outdated(repo) else "public"
+        ids = {repo, record.id.lower()} if record else {repo}
+        return "outdated" if all(map(self._is_outdated, ids)) else "public"
 
     def _is_outdated(self, repo: str) -> bool:
         """Check whether a site that does not name a repo is newer than the last sighting of it."""
@@ -294,18 +295,21 @@ class Visibility:
             else:
                 self.remember(repo, answer)
 
+    def _stored(self, repo: str) -> Record | None:
+        """Find the record of a repo, which may have been renamed since."""
+        return self._records.get(repo) or self._records.get(self._workspace.current_name(repo).lower())
+
     @cached_property
     def _records(self) -> dict[str, Record]:
-        """The stored repos under their present and former ids, in lower case."""
-        renamed = self._workspace.former_names().items()  # This looks at every record afresh.
-        records = {record.id.lower(): record for record in self._workspace.index.last_records()}
+        """The stored repos by their ids in lower case."""
+        index = self._workspace.index
+        # Online, this very call has changed records. Offline, a second look at 10,000 would take 0.05 s.
+        stored = index.last_records() if self._workspace.selection.offline else index.records()[0]
+        records = {record.id.lower(): record for record in stored}
         # A contest's folder has a ledger of its own, which may be newer than the store.
         ledger = self._workspace.ledger
         for record in (each for each in ledger.records() if each.private or each.gone):
             repo, looks = record.id.lower(), ledger.history(record.id).looks
             if looks and looks[-1].time >= self._seen(repo):
                 records[repo] = record
-        former = {
-            n.lower(): records[now.lower()] for now, own in renamed if now.lower() in records for n in own
-        }
-        return former | records
+        return records

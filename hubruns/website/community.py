@@ -64,12 +64,10 @@ class Community:
         # For each tag, the values of the curves by their steps, which many runs have in common.
         self._samples: dict[str, dict[bytes, list[bytes]]] = {}
         self._settings = [b"{}"] * len(names)
-        self._distinct_settings: dict[bytes, bytes] = {}
 
     def add(self, position: int, outline: Outline) -> None:
         """Add one run. Only ranked runs count towards the bands, so that no copy counts twice."""
-        encoded = bytes(outline.settings)
-        self._settings[position] = self._distinct_settings.setdefault(encoded, encoded)
+        self._settings[position] = outline.settings
         if self._is_ranked[position]:
             for tag, sample in outline.samples.items():
                 self._samples.setdefault(tag, {}).setdefault(sample.steps, []).append(sample.values)
@@ -113,7 +111,7 @@ def _band(tag: str, samples: Mapping[bytes, Sequence[bytes]]) -> Band | None:
     axes = [np.frombuffer(steps) for steps in samples]
     first = np.sort(np.repeat([steps[0] for steps in axes], counts))[min_runs - 1]
     last = np.sort(np.repeat([steps[-1] for steps in axes], counts))[-min_runs]
-    grid = np.unique(np.linspace(first, last, _BAND_POINTS).round())
+    grid = np.array(sorted(set(np.linspace(first, last, _BAND_POINTS).round())))
     parts = [_values_at(grid, steps, values) for steps, values in zip(axes, samples.values(), strict=True)]
     band = Band(tag, [], [], [], [], [], [])
     for step, column in zip(grid.tolist(), np.hstack(parts), strict=True):
@@ -133,10 +131,12 @@ def _band(tag: str, samples: Mapping[bytes, Sequence[bytes]]) -> Band | None:
 
 def _values_at(grid: Floats, steps: Floats, curves: Sequence[bytes]) -> Floats:
     """Interpolate curves that share `steps`, giving a row for each step of `grid`, with NaN outside."""
-    values = np.frombuffer(b"".join(curves), np.float32).reshape(len(curves), -1).T.astype(float)
+    values = np.frombuffer(b"".join(curves), np.float32).reshape(len(curves), -1).T.astype(float, order="C")
     indices = np.interp(grid, steps, np.arange(len(steps)))
-    before, after = values[np.floor(indices).astype(int)], values[np.ceil(indices).astype(int)]
+    before, between = values[np.floor(indices).astype(int)], values[np.ceil(indices).astype(int)]
     shares = np.where((steps[0] <= grid) & (grid <= steps[-1]), indices % 1, np.nan)
     with np.errstate(invalid="ignore"):
-        between: Floats = before + shares[:, None] * (after - before)
+        between -= before
+        between *= shares[:, None]
+        between += before
     return between

@@ -164,16 +164,16 @@ def run_shard(shard: int, pages: Sequence[tuple[str | None, str, StoredPage]]) -
 
     Only the pages point to the first file, which is loaded when a chart is zoomed.
     """
-    points = [_shard_item(env, name, stored.points) for env, name, stored in pages if stored.points]
+    points = [_shard_item(env, name, msgspec.Raw(stored.points)) for env, name, stored in pages if stored.points]
     files = [_data_file(f"points-{shard}", points)] if points else []
     items = [
-        _shard_item(env, name, stored.page) | ({"points": files[0].path} if stored.points else {})
+        _shard_item(env, name, msgspec.Raw(stored.page)) | ({"points": files[0].path} if stored.points else {})
         for env, name, stored in pages
     ]
     return [*files, _data_file(f"runs-{shard}", items)]
 
 
-def _add_curve(outline: Outline, encoded: msgspec.Raw, tag: str) -> None:
+def _add_curve(outline: Outline, encoded: bytes, tag: str) -> None:
     """Add the sparkline and sample of the curve `tag` to an outline, which has only the usual curves."""
     page = msgspec.json.decode(encoded, type=Page)
     for curve in page.curves:

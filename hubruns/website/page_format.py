@@ -1,7 +1,7 @@
 """The format of a run's page.
 
-A page is stored as JSON in three parts. A build reads every run's `Outline`, which is small, and copies the
-`Page` and the points of its long curves into the site's files without decoding them. Curves are packed as
+A page is stored as MessagePack in three parts. A build reads every run's `Outline`, and copies the JSON of the
+`Page` and of the points of its long curves into the site's files without parsing it. Curves are packed as
 little-endian floats, which is exact for what TensorBoard logs and quick to write.
 """
 
@@ -140,15 +140,15 @@ class Outline(Named, omit_defaults=False):
 
     sketches: dict[str, str]
     samples: dict[str, CurveSample]
-    settings: msgspec.Raw
+    settings: bytes
 
 
 class StoredPage(Named):
     """A run's outline, and as JSON its `Page` and the logged `points` of its long `Curves`, if it has any."""
 
     outline: Outline
-    page: msgspec.Raw
-    points: msgspec.Raw = msgspec.Raw()
+    page: bytes
+    points: bytes = b""
 
 
-decode_stored = msgspec.json.Decoder(StoredPage).decode
+decode_stored = msgspec.msgpack.Decoder(StoredPage).decode

@@ -84,7 +84,7 @@ def run_page(run: Run, behavior: Behavior | None) -> bytes:
         settings=_compared_settings(own),
     )
     parts = (page, packer.logged) if packer.logged.curves else (page,)
-    return msgspec.json.encode(StoredPage(outline, *(msgspec.Raw(msgspec.json.encode(p)) for p in parts)))
+    return msgspec.msgpack.encode(StoredPage(outline, *map(msgspec.json.encode, parts)))
 
 
 def _add_curve(packer: CurvePacker, behavior: Behavior, tag: str) -> PageCurve:
@@ -167,10 +167,10 @@ def _setting_text(value: object) -> str:
     return settings.spell(value) if isinstance(value, int | float) else public_text(settings.spell(value))
 
 
-def _compared_settings(behavior: Behavior) -> msgspec.Raw:
+def _compared_settings(behavior: Behavior) -> bytes:
     """Encode the settings to compare with the top runs'. Numbers stay numbers, so that 1 equals 1.0."""
     compared = {
         public_text(key): value if isinstance(value, int | float) else _setting_text(value)
         for key, value in training_settings(behavior.settings).items()
     }
-    return msgspec.Raw(msgspec.json.encode(compared))
+    return msgspec.json.encode(compared)
