@@ -14,8 +14,7 @@ _MODULES = {
     "publish.card": ("Card", "card", "cards"),
     "comparison.compare": ("Comparison", "compare"),
     "contests.contest": ("Contest", "contest"),
-    "play.evaluate": ("evaluate",),
-    "play.evaluations": ("Evaluations",),
+    "play.evaluate": ("Evaluations", "evaluate"),
     "boards.export": ("export",),
     "boards.fetch": ("Fetched", "fetch"),
     "contests.grade": ("Gradebook", "grade"),
@@ -50,8 +49,7 @@ if TYPE_CHECKING:
     from hubruns.core.run import Behavior, Checkpoint, Curve, Finding, Score
     from hubruns.live.events import Event
     from hubruns.live.watch import watch
-    from hubruns.play.evaluate import evaluate
-    from hubruns.play.evaluations import Evaluations
+    from hubruns.play.evaluate import Evaluations, evaluate
     from hubruns.play.match import match
     from hubruns.publish.card import Card, card, cards
     from hubruns.publish.push import push

@@ -75,7 +75,7 @@ def advise(sources: tuple[str, ...], form: str, **options: Any) -> None:
 @command("evaluate", EvaluateOptions, "table", "markdown", "csv", "json")
 def evaluate(sources: tuple[str, ...], form: str, **options: Any) -> None:
     """Play policies in a Unity build for their real scores."""
-    from hubruns.play.evaluations import evaluation_blocks, evaluation_csv, evaluation_json
+    from hubruns.play.evaluate import evaluation_blocks, evaluation_csv, evaluation_json
 
     played = hubruns.evaluate(*sources, **options, **output.listeners())
     if form in ("table", "markdown"):

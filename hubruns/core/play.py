@@ -199,13 +199,6 @@ class GameResult:
 
 
 @dataclass(frozen=True)
-class GameCancelled:
-    """A game that has no result, because one of its policies has failed."""
-
-    game: Game
-
-
-@dataclass(frozen=True)
 class PolicyBytes:
     """The content of a policy file."""
 

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from hubruns.core.board import Unranked
 from hubruns.core.errors import HubrunsError, UsageError
 from hubruns.core.evaluation import AgentReturn, Batch, CheckpointChoice, Evaluation, Purpose
-from hubruns.core.play import PolicyFile
+from hubruns.core.play import PolicyBytes, PolicyFile
+from hubruns.core.progress import Progress
 from hubruns.core.wording import counted
-from hubruns.play.episodes import BatchTask, play_batches
-from hubruns.play.messages import BuildFailure, PolicyFault
-from hubruns.play.pool import BUILD_TRIES, WorkerPool
+from hubruns.play.messages import (
+    BuildFailure,
+    ContinueEpisodes,
+    EpisodesReport,
+    PolicyFault,
+    Reply,
+    StartEpisodes,
+    Worker,
+)
+from hubruns.play.pool import BUILD_TRIES, RELAUNCHING, WorkerPool, read_for_worker
 from hubruns.play.run_policies import RunPolicy
 from hubruns.play.settings import derived_seed, fresh_seeds
 from hubruns.results.episode_file import EpisodeFile
@@ -37,6 +46,92 @@ class _Trial:
     def key(self) -> tuple[str, EvalConfig, bool]:
         """What determines its episodes. Copies of one file have the same key, and share them."""
         return self.policy.sha256, self.config, self.purpose == "selection"
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    """One launch, which plays `count` of a trial's episodes. Its `seed` determines them."""
+
+    trial: _Trial
+    seed: int
+    count: int
+
+
+# The returns, or the fault of one of the task's policies, or how the build failed on every try.
+_Outcome = tuple[AgentReturn, ...] | PolicyFault | BuildFailure
+
+
+class _TaskScheduler:
+    """Assigns tasks to workers. Each task is waiting, running on one worker, or among the outcomes."""
+
+    def __init__(self, pool: WorkerPool, tasks: Sequence[_Task]) -> None:
+        self._outcomes: dict[_Task, _Outcome] = {}
+        # The most episodes that each task has ended, so that progress does not fall when one restarts.
+        self._ended: Counter[_Task] = Counter()
+        self._pool = pool
+        self._waiting = deque(tasks)
+        self._running: dict[Worker, _Task] = {}
+        self._failures: Counter[_Task] = Counter()
+        # A policy that fails as one behavior may still suit another.
+        self._faults: dict[tuple[str, str], PolicyFault] = {}
+
+    def run(self, progress: Callable[[Progress], None]) -> Iterator[tuple[_Task, _Outcome]]:
+        """Play the tasks in parallel, and yield each with its outcome, in their order.
+
+        A task whose worker is lost is played again. One whose build fails is tried `BUILD_TRIES` times.
+        """
+        total = sum(task.count for task in self._waiting)
+        for task in list(self._waiting):
+            while task not in self._outcomes:
+                for worker in self._pool.idle_workers():
+                    while self._waiting and worker not in self._running:
+                        self._start(worker, self._waiting.popleft())
+                if self._running:
+                    self._handle_reply(*self._pool.receive())
+                progress(Progress("episodes", self._ended.total(), total))
+            yield task, self._outcomes.pop(task)
+
+    def _start(self, worker: Worker, task: _Task) -> None:
+        """Send a task to a worker, or finish it at once if one of its policies is known to be faulty."""
+        contents: dict[str, PolicyBytes] = {}
+        run = task.trial.run
+        for behavior, policy in {run.behavior: task.trial.policy, **run.companions}.items():
+            content = self._faults.get((behavior, policy.sha256)) or read_for_worker(policy)
+            if isinstance(content, PolicyFault):
+                self._finish(task, content)
+                return
+            (contents[behavior],) = content
+        self._running[worker] = task
+        played, settings = self._pool.behavior(run.behavior), self._pool.settings
+        self._pool.send(worker, StartEpisodes(task.seed, played, task.count, contents, settings))
+
+    def _handle_reply(self, worker: Worker, reply: Reply) -> None:
+        """Continue, finish or requeue the worker's task, according to the reply."""
+        task = self._running.pop(worker)
+        if isinstance(reply, EpisodesReport):
+            if reply.returns is None:
+                self._ended[task] = max(reply.ended, self._ended[task])
+                self._running[worker] = task
+                self._pool.send(worker, ContinueEpisodes())
+            else:
+                self._finish(task, reply.returns)
+        elif isinstance(reply, PolicyFault):
+            if task.trial.policy.sha256 == reply.sha256:
+                self._faults[task.trial.run.behavior, reply.sha256] = reply
+            self._finish(task, reply)
+        elif isinstance(reply, BuildFailure):
+            self._failures[task] += 1
+            if self._failures[task] == BUILD_TRIES:
+                self._finish(task, reply)
+            else:
+                self._pool.notice(f"{reply.cause} {RELAUNCHING}")
+                self._waiting.appendleft(task)
+        else:
+            self._waiting.appendleft(task)
+
+    def _finish(self, task: _Task, outcome: _Outcome) -> None:
+        self._ended[task] = task.count
+        self._outcomes[task] = outcome
 
 
 class Evaluator:
@@ -145,10 +240,10 @@ class Evaluator:
         for trial in trials:
             distinct.setdefault(trial.key, trial)
         self._report_earlier_episodes(list(distinct.values()))
-        tasks = {task: trial for trial in distinct.values() for task in self._tasks(trial)}
+        tasks = [task for trial in distinct.values() for task in self._tasks(trial)]
         failures: dict[object, PolicyFault | BuildFailure] = {}
-        for task, outcome in play_batches(self._pool, list(tasks), self._workspace.selection.progress):
-            trial = tasks[task]
+        for task, outcome in _TaskScheduler(self._pool, tasks).run(self._workspace.selection.progress):
+            trial = task.trial
             if isinstance(outcome, PolicyFault | BuildFailure):
                 failures.setdefault(trial.key, outcome)
             elif trial.key not in failures:
@@ -158,14 +253,13 @@ class Evaluator:
                 self._record_failure(trial, failed)
         return [trial for trial in trials if trial.key not in failures]
 
-    def _tasks(self, trial: _Trial) -> Iterator[BatchTask]:
+    def _tasks(self, trial: _Trial) -> Iterator[_Task]:
         """Yield the launches that a trial still needs. Every policy gets the same seeds in the same order."""
         batches = self._batches(trial)
         seed = derived_seed(self._seed, "selection") if trial.purpose == "selection" else self._seed
         seeds = fresh_seeds(seed, used={batch.seed for batch in batches})
-        policies = {trial.config.behavior: trial.policy, **trial.run.companions}
         for missing in range(self._episodes - sum(b.episodes for b in batches), 0, -EPISODES_PER_LAUNCH):
-            yield BatchTask(trial.config.behavior, policies, next(seeds), min(missing, EPISODES_PER_LAUNCH))
+            yield _Task(trial, next(seeds), min(missing, EPISODES_PER_LAUNCH))
 
     def _was_refused(self, trial: _Trial) -> bool:
         """Check whether an earlier command refused a trial's policy, and if so list its run as unranked."""
@@ -216,7 +310,7 @@ class Evaluator:
     def _evaluation(self, trial: _Trial) -> Evaluation:
         """Score a trial's episodes, under its own run's name even if a copy of its file played them."""
         found = evaluation_of(self._batches(trial), self._index.signal(trial.config))
-        training = trial.run.training if trial.policy == trial.run.policy else None
+        training = trial.run.training.score if trial.policy == trial.run.policy else None
         return replace(
             found,
             name=trial.policy.name,

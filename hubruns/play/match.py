@@ -20,12 +20,10 @@ from hubruns.core.options import MatchOptions
 from hubruns.core.play import PolicyFile, side_behaviors
 from hubruns.core.wording import counted, iso_time
 from hubruns.play.checkpoint_league import check_plot, checkpoint_players, rate_by_step
-from hubruns.play.games import two_team_behavior
-from hubruns.play.league import play_missing_games
+from hubruns.play.league import play_missing_games, two_team_behavior
 from hubruns.play.pool import WorkerPool, open_pool
-from hubruns.play.run_policies import find_run_policies
+from hubruns.play.run_policies import choose_time_scale, find_run_policies
 from hubruns.play.settings import checked_settings
-from hubruns.play.time_scale import choose_time_scale
 from hubruns.results.games_file import GamesFile
 from hubruns.results.local_names import record_local_names
 from hubruns.results.match_rows import name_key, written_name

@@ -76,7 +76,7 @@ class PlayGames:
     behaviors: tuple[BuildBehavior, ...]
     settings: PlaySettings
     scheduled_games: tuple[ScheduledGame, ...] = ()
-    policies: Mapping[str, tuple[bytes, ...]] = field(default_factory=dict, repr=False)
+    policies: Mapping[str, tuple[PolicyBytes, ...]] = field(default_factory=dict)
     failed: frozenset[str] = frozenset()
 
 

@@ -183,13 +183,16 @@ def open_pool(
             yield WorkerPool(lambda: local, identify_build(settings.build), settings, notice)
 
 
-def read_for_worker(policy: PolicyFile) -> PolicyBytes | PolicyFault:
-    """Read a policy's bytes to send to a worker. Return a fault if the file is unreadable or has changed."""
-    try:
-        content = read_policy(policy.path)
-    except BadFileError as error:
-        return PolicyFault(policy.sha256, error.code, error.cause, error.fix)
-    if content.sha256 != policy.sha256:
-        fix = "Run the command again when training has ended."
-        return PolicyFault(policy.sha256, "policy-changed", "changed while it was being played.", fix)
-    return content
+def read_for_worker(policy: PolicyFile) -> tuple[PolicyBytes, ...] | PolicyFault:
+    """Read a player's file, or that of each side, under its one hash. Return a fault if one has changed."""
+    contents = []
+    for file in policy.sides or [policy]:
+        try:
+            content = read_policy(file.path)
+        except BadFileError as error:
+            return PolicyFault(policy.sha256, error.code, error.cause, error.fix)
+        if content.sha256 != file.sha256:
+            fix = "Run the command again when training has ended."
+            return PolicyFault(policy.sha256, "policy-changed", "changed while it was being played.", fix)
+        contents.append(PolicyBytes(policy.sha256, content.data))
+    return tuple(contents)

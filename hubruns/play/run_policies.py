@@ -1,4 +1,4 @@
-"""Finding the policy files of a selection, and the build's behavior that each is to play."""
+"""Finding the policy files of a selection, the build's behavior that each plays, and the time scale."""
 
 from __future__ import annotations
 
@@ -20,8 +20,9 @@ from hubruns.core.parallel import in_threads
 from hubruns.core.play import PolicyFile, Setup, game_name, side_behaviors
 from hubruns.core.progress import Progress
 from hubruns.core.run import Origin, Score
-from hubruns.core.wording import counted
+from hubruns.core.wording import counted, listed
 from hubruns.play.pool import WorkerPool
+from hubruns.play.settings import FASTEST, SLOWEST
 from hubruns.results.refusals import conditions_of
 from hubruns.results.results_file import ResultsFile
 from hubruns.sources.policies import policy_file, policy_location
@@ -33,29 +34,39 @@ from hubruns.sources.workspace import Workspace
 _MOST_NAMED = 8
 
 
+class Training(NamedTuple):
+    """How one behavior of a run was trained, as far as that is known.
+
+    Attributes:
+        is_only: Whether the run trained no other behavior.
+        score: The score in the run's logs.
+        origin: Where the run came from.
+        parameters: The names of its environment parameters.
+    """
+
+    is_only: bool = True
+    score: Score | None = None
+    origin: Origin | None = None
+    parameters: frozenset[str] = frozenset()
+    time_scale: float | None = None
+
+
 @dataclass(frozen=True)
 class RunPolicy:
     """A run's policy, and the `behavior` of the build that it plays.
 
     Attributes:
         steps: The steps that the policy was trained for, if known.
-        training: The score in the run's logs.
         checkpoints: The run's other kept files, the earliest first.
         companions: The run's policies for the build's other behaviors.
-        origin: Where the run came from.
-        is_only: Whether the run trained no other behavior.
-        time_scale: The time scale of its training, if known.
     """
 
     policy: PolicyFile
     behavior: str
     steps: int | None = None
-    training: Score | None = None
+    training: Training = field(default_factory=Training)
     checkpoints: tuple[PolicyFile, ...] = ()
     companions: Mapping[str, PolicyFile] = field(default_factory=dict)
-    origin: Origin | None = None
-    is_only: bool = True
-    time_scale: float | None = None
 
     def steps_of(self, policy: PolicyFile) -> int | None:
         """Return how long its policy or one of its checkpoints had been trained, if that is known."""
@@ -78,23 +89,15 @@ class FoundPolicies(NamedTuple):
             out.refuse(left_out, sha256, conditions_of(left_out.env or "", setup))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Candidate:
-    """One behavior of a run, before its files have been read.
-
-    It was trained as `own_behavior`, with the environment `parameters`, and is to play the build's
-    `behavior`. The other fields are as in `RunPolicy`.
-    """
+    """A `RunPolicy` whose files have not been read. It was trained as `own_behavior`."""
 
     place: PolicyLocation
     own_behavior: str
-    is_only: bool
-    steps: int | None = None
-    training: Score | None = None
-    parameters: frozenset[str] = frozenset()
+    steps: int | None
+    training: Training
     behavior: str = ""
-    origin: Origin | None = None
-    time_scale: float | None = None
 
     @property
     def trained(self) -> list[str]:
@@ -137,15 +140,13 @@ def find_run_policies(
     else:
         candidates = list(_with_behaviors(workspace, found, build_behaviors, wanted))
         load = partial(_run_policy, workspace, checkpoints, build_behaviors if companions else [])
-    outcomes: dict[int, RunPolicy | Exception] = {}
-    for position, outcome in in_threads(
-        lambda position: load(candidates[position]), range(len(candidates)), workspace.selection.jobs
-    ):
-        outcomes[position] = outcome
+    outcomes: dict[_Candidate, RunPolicy | Exception] = {}
+    for candidate, outcome in in_threads(load, candidates, workspace.selection.jobs):
+        outcomes[candidate] = outcome
         workspace.selection.progress(Progress("policies", len(outcomes), len(candidates)))
     runs, playable, unusable = [], [], []
-    for position, candidate in enumerate(candidates):
-        if isinstance(outcome := outcomes[position], RunPolicy):
+    for candidate in candidates:
+        if isinstance(outcome := outcomes[candidate], RunPolicy):
             runs.append(outcome)
             playable.append(candidate)
             continue
@@ -157,11 +158,51 @@ def find_run_policies(
     return FoundPolicies(runs, selected, unusable)
 
 
+def choose_time_scale(pool: WorkerPool, runs: Sequence[RunPolicy], earlier: Sequence[Setup]) -> None:
+    """Set the pool's time scale, and name the runs that were trained at another.
+
+    The user's comes first. Next is that of the `earlier` results, oldest first, which the new ones are to
+    join. Next is that of training, if the runs agree on it, and last the trainer's default.
+    """
+    settings = pool.settings
+    by_name = {run.policy.name: run.training.time_scale for run in runs}
+    trained = {scale for scale in by_name.values() if scale is not None}
+    own = [scale for scale in trained if len(trained) == 1 and SLOWEST <= scale <= FASTEST]
+    shared = [
+        scale
+        for setup in dict.fromkeys(earlier)
+        if (scale := setup.time_scale) is not None
+        and SLOWEST <= scale <= FASTEST
+        and Setup.of(pool.setup.build, replace(settings, time_scale=scale)) == setup.shared
+    ]
+    if settings.time_scale_is_given:
+        scale, why = settings.time_scale, "as you asked"
+    elif shared:
+        scale, why = (
+            own[0] if own and own[0] in shared else shared[-1],
+            "like the earlier results in the file",
+        )
+    else:
+        scale, why = own[0] if own else settings.time_scale, "the trainer's default"
+    pool.settings = replace(settings, time_scale=scale)
+    name_other_time_scales(pool, why, by_name)
+
+
+def name_other_time_scales(pool: WorkerPool, why: str, trained: Mapping[str, float | None]) -> None:
+    """Name the runs whose time scale in `trained` is not the pool's. `why` gives the reason for that one."""
+    scale = pool.settings.time_scale
+    if others := [f"{name} at {own:g}" for name, own in trained.items() if own not in (None, scale)]:
+        pool.notice(
+            f"The time scale is {scale:g}, {why}, but training had another: {listed(others)}. "
+            "That can change a scene's physics. --time-scale sets it."
+        )
+
+
 def _warn_of_differences(pool: WorkerPool, candidates: Sequence[_Candidate]) -> None:
     """Warn where policies are about to play under other conditions than they were trained in."""
     given = pool.settings.env_params.keys()
-    if unset := [each for each in candidates if each.parameters - given]:
-        names = sorted({name for each in unset for name in each.parameters - given})
+    if unset := [each for each in candidates if each.training.parameters - given]:
+        names = sorted({name for each in unset for name in each.training.parameters - given})
         pool.notice(
             f"{_runs_were(unset)} trained with environment parameters that keep the build's defaults here: "
             f"{', '.join(names[:_MOST_NAMED])}. --env-param sets them."
@@ -202,18 +243,9 @@ def _read_candidates(workspace: Workspace, checkpoints: bool) -> tuple[list[_Can
         run, place = selected.content, policy_location(workspace, selected)
         for each in (at_policy(b) for b in run.behaviors if b.name in selected.behaviors):
             final = None if each.earlier_policy else each.final_checkpoint
-            steps, is_only = final.steps if final else each.steps, len(selected.behaviors) == 1
-            candidate = _Candidate(
-                place,
-                each.name,
-                is_only,
-                steps,
-                each.score,
-                run.environment_parameters,
-                "",
-                run.origin,
-                run.time_scale,
-            )
+            is_only = len(selected.behaviors) == 1
+            training = Training(is_only, each.score, run.origin, run.environment_parameters, run.time_scale)
+            candidate = _Candidate(place, each.name, final.steps if final else each.steps, training)
             is_folder = place.folder and place.folder / each.name in folders and not checkpoints
             found += (is_folder and _each_file(candidate)) or [candidate]
         if not run.behaviors:
@@ -229,7 +261,7 @@ def _each_file(candidate: _Candidate) -> list[_Candidate]:
             candidate,
             place=replace(place, name=f"{place.name}/{file}", files=frozenset([file]), is_lone_file=True),
             steps=checkpoint_steps(file),
-            training=None,
+            training=candidate.training._replace(score=None),
         )
         for file in place.files
         if file.startswith(f"{behavior}/") and is_onnx(file)
@@ -243,7 +275,7 @@ def _candidates_without_logs(
     names = place.exported_behaviors() or list(configured) or [""]
     for name in list(filter(workspace.selection.wants, names)) or names:
         steps = checkpoint_steps(min(place.files)) if place.is_lone_file else None
-        yield _Candidate(place, name, len(names) == 1, steps)
+        yield _Candidate(place, name, steps, Training(is_only=len(names) == 1))
 
 
 def _with_behaviors(
@@ -263,12 +295,12 @@ def _with_behaviors(
             own = re.sub(r"-\d+$", "", own)
         if name := offered.get(own.casefold()):
             yield replace(each, behavior=name)
-        elif only and each.is_only and (each.place.is_lone_file or own not in build_behaviors):
+        elif only and each.training.is_only and (each.place.is_lone_file or own not in build_behaviors):
             yield replace(each, own_behavior=each.own_behavior or only, behavior=only)
         elif not (wanted and each.place.name in entered):
             reason = f"It was trained as {own}, but the build plays {', '.join(offered.values())}."
             fix = "Play it in the build that it was trained in."
-            if each.is_only and not wanted:
+            if each.training.is_only and not wanted:
                 reason = (
                     f"Nothing says which of the build's behaviors it plays: {', '.join(build_behaviors)}."
                 )
@@ -308,17 +340,7 @@ def _run_policy(
         for name in build_behaviors
         if name != candidate.behavior and not place.is_lone_file and (companion := place.exported(name))
     }
-    return RunPolicy(
-        policy,
-        candidate.behavior,
-        steps,
-        candidate.training,
-        tuple(others),
-        companions,
-        candidate.origin,
-        candidate.is_only,
-        candidate.time_scale,
-    )
+    return RunPolicy(policy, candidate.behavior, steps, candidate.training, tuple(others), companions)
 
 
 def _both_sides(

@@ -20,8 +20,8 @@ from examples.standin import (
 )
 from hubruns.core import limits
 from hubruns.core.hashes import sha256
-from hubruns.core.play import Game, GameCancelled, GameResult, PlaySettings, PolicyFile
-from hubruns.play.games import GameScheduler, two_team_behavior
+from hubruns.core.play import Game, GameResult, PlaySettings, PolicyFile
+from hubruns.play.league import GameScheduler, two_team_behavior
 from hubruns.play.messages import PolicyFault
 from hubruns.play.pool import open_pool
 from hubruns.play.settings import fresh_seeds
@@ -102,7 +102,7 @@ def test_the_games_of_others_survive_bad_policies_and_a_crashed_build(tmp_path, 
     assert sorted(failures) == [("4", "bad-actions"), ("5", "policy-memory"), ("6", "custom-operator")]
     results = [event for event in events if isinstance(event, GameResult)]
     check_against_journal(build, policies, round_robin(list(policies)[:3], 3), results)
-    assert sum(isinstance(event, GameCancelled) for event in events) == 3 * 2 * (15 - 3)
+    assert sum(isinstance(event, Game) for event in events) == 3 * 2 * (15 - 3)
     assert journal(build, "crashing")
 
 

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from itertools import chain
 
-from hubruns.core.play import BuildBehavior, PolicyBytes, game_name
+from hubruns.core.play import BuildBehavior, game_name
 from hubruns.play.messages import GameOutcome, GamesReport, PlayGames, PolicyFault, ScheduledGame
 from hubruns.play.worker.areas import AreaGroup, AreaTeam, AreaTracker
 from hubruns.play.worker.client import Team
@@ -71,10 +71,7 @@ class GameRunner:
         self._waiting += request.scheduled_games
         for sha256, files in request.policies.items():
             try:
-                self._policies[sha256] = [
-                    self._loader.load(PolicyBytes(sha256, data), behavior)
-                    for data, behavior in zip(files, self._behaviors, strict=True)
-                ]
+                self._policies[sha256] = list(map(self._loader.load, files, self._behaviors))
             except PolicyError as error:
                 self._faults.append(error.fault)
         self._drop(request.failed | {fault.sha256 for fault in self._faults})

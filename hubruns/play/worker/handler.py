@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import sys
 import threading
+from pathlib import Path
 
 from hubruns.core.play import PlaySettings
 from hubruns.play.messages import (
@@ -17,15 +20,16 @@ from hubruns.play.messages import (
     WorkerLost,
 )
 from hubruns.play.scratch import Heartbeat, ScratchFolder
-from hubruns.play.worker.cameras import CameraWatch, require_display
 from hubruns.play.worker.episodes import EpisodeRunner
 from hubruns.play.worker.games import GameRunner
 from hubruns.play.worker.policy import PolicyError, PolicyLoader
+from hubruns.play.worker.steps import read_observations
 from hubruns.play.worker.unity import Build
 
 # To list its behaviors, a build is stepped at least the first number of times, and at most the second.
 _LISTING_STEPS = 10
 _WAITING_STEPS = 1_000
+_CAMERA_ERROR = b"GraphicsDeviceType is Null"
 
 
 class RequestHandler:
@@ -81,7 +85,7 @@ class RequestHandler:
     def _list_behaviors(self, wanted: frozenset[str], settings: PlaySettings) -> Behaviors:
         """Launch the build, and step it until the `wanted` behaviors have reported or the wait is over."""
         build = self._launch(0, settings)
-        cameras = CameraWatch()
+        cameras = _CameraWatch()
         for step in range(_WAITING_STEPS):
             names = {behavior.name.casefold() for behavior in build.behaviors()}
             if step >= _LISTING_STEPS and names and wanted <= names:
@@ -96,8 +100,12 @@ class RequestHandler:
                 'Make the build with its agents\' Behavior Type set to "Default".',
             )
         is_blind = not settings.graphics and cameras.found(self._scratch.build_log)
-        if is_blind:
-            require_display()
+        has_display = sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+        if is_blind and not has_display:
+            raise BuildError(
+                "The build has camera sensors, which see nothing without a display, and there is none.",
+                "Run the command on a desktop, or put `xvfb-run` before it.",
+            )
         return Behaviors(found, is_blind)
 
     def _loader(self, seed: int, settings: PlaySettings) -> PolicyLoader:
@@ -113,3 +121,31 @@ class RequestHandler:
         if self._build:
             self._build.close()
         self._build = self._runner = None
+
+
+class _CameraWatch:
+    """Notices camera sensors over the first steps of a build that is not drawn, where they see nothing.
+
+    The protocol does not tell a camera's image from a grid sensor's, which needs no display. But a camera
+    sensor logs an error, and a render texture stays blank.
+    """
+
+    def __init__(self) -> None:
+        # By behavior and observation, whether the latest images of all agents had one value throughout.
+        # Earlier ones do not tell, since a stack of frames begins with black ones.
+        self._is_blank: dict[tuple[str, int], bool] = {}
+
+    def look(self, build: Build) -> None:
+        """Note which images of the build's current step are blank."""
+        for team in build.teams.values():
+            for index, images in enumerate(read_observations(team.deciding, team.shapes)):
+                if images.ndim == 4 and images.size:
+                    # A grid sensor may be blank because it is empty.
+                    is_grid = "grid" in team.sensors[index].casefold()
+                    self._is_blank[team.behavior, index] = not is_grid and images.min() == images.max()
+
+    def found(self, log: Path) -> bool:
+        """Tell whether any of the images is a camera's."""
+        if any(self._is_blank.values()):
+            return True
+        return bool(self._is_blank) and log.is_file() and _CAMERA_ERROR in log.read_bytes()

@@ -7,7 +7,7 @@ the measured coverage of the fit's intervals.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -50,18 +50,6 @@ def fit_strengths(pairs: Pairs, start: Floats, tolerance: float) -> Floats:
     The search begins at `start`, and ends when no strength moves by `tolerance`.
     """
     return _fit(pairs, _PRIOR_DEVIATION, start, tolerance)[0]
-
-
-def difference_errors(matches: Matches) -> Callable[[Collection[str], Collection[str]], float]:
-    """Make a function for the standard error of the difference of two sets of players' mean ratings."""
-    names, pairs = tally(matches)
-    hessian = _fit(pairs, _PRIOR_DEVIATION, np.zeros(pairs.size))[1]
-
-    def error(ours: Collection[str], theirs: Collection[str]) -> float:
-        contrast = np.array([(name in ours) / len(ours) - (name in theirs) / len(theirs) for name in names])
-        return _POINTS_PER_UNIT * math.sqrt(float(contrast @ hessian.solve(contrast, 1e-8)))
-
-    return error
 
 
 def rating_covariance(matches: Matches, players: Sequence[str]) -> Floats:

@@ -9,7 +9,7 @@ from examples.standin import Walk, true_mean, true_std
 from examples.standin.fields import WalkField
 from hubruns.core.evaluation import Batch
 from hubruns.core.play import Setup
-from hubruns.play.worker.returns import TeamReturns
+from hubruns.play.worker.episodes import TeamReturns
 from hubruns.results.episode_scores import evaluation_of
 
 Report = namedtuple("Report", "id group_id reward group_reward max_step_reached")
