@@ -17,12 +17,25 @@ from hubruns.sources.workspace import Workspace
 
 @dataclass(frozen=True)
 class Entries:
-    """The `entries`, and the `runs` that they came from by name. The other fields are as in `Summaries`."""
+    """The `entries`, the `runs` that they came from by name, and the policies `without_logs`, if asked for.
+
+    `commits` has each commit that was read, under the name with which its runs' names begin.
+    """
 
     entries: list[Entry] = field(default_factory=list)
     runs: dict[str, SelectedRun[Summarized]] = field(default_factory=dict)
     commits: dict[str, StoredCommit] = field(default_factory=dict)
     without_logs: list[PolicyLocation] = field(default_factory=list)
+
+    def add(self, found: SelectedRun[Summarized] | PolicyLocation) -> None:
+        """Add a policy without logs, or a run with an entry for each behavior that `--env` leaves in."""
+        if isinstance(found, PolicyLocation):
+            self.without_logs.append(found)
+            return
+        self.runs[found.name] = found
+        for summary in found.content.summaries:
+            if summary.behavior in found.behaviors:
+                self.entries.append(_entry(found, summary))
 
 
 def collect_entries(
@@ -37,28 +50,21 @@ def collect_entries(
         with_policies: Return policies that have no logs, instead of recording them as problems.
     """
     reader = IndexReader(workspace, view, pages)
-    found = Summaries(commits=reader.commits)
-    for each in run_pipeline(workspace, reader, with_policies):
-        if isinstance(each, PolicyLocation):
-            found.without_logs.append(each)
-        else:
-            found.runs.append(each)
-    for run in found.runs:
-        for summary in run.content.summaries:
-            if summary.behavior is None:
-                workspace.problems.unranked.append(_without_behavior(workspace, run, summary))
-    return entries_of(found)
+    collected = Entries(commits=reader.commits)
+    for found in run_pipeline(workspace, reader, with_policies):
+        collected.add(found)
+        if isinstance(found, SelectedRun) and (summary := found.content.summaries[0]).behavior is None:
+            workspace.problems.unranked.append(_without_behavior(workspace, found, summary))
+    return collected
 
 
 def entries_of(found: Summaries) -> Entries:
     """Make an entry for each behavior that `--env` leaves in."""
-    entries = [
-        _entry(run, summary)
-        for run in found.runs
-        for summary in run.content.summaries
-        if summary.behavior in run.behaviors
-    ]
-    return Entries(entries, {run.name: run for run in found.runs}, found.commits, found.without_logs)
+    collected = Entries()
+    for run in found.runs:
+        collected.add(run)
+    collected.without_logs.extend(found.without_logs)
+    return collected
 
 
 def _entry(run: SelectedRun[Summarized], summary: Summary) -> Entry:

@@ -48,7 +48,7 @@ def search(workspace: Workspace) -> list[RepoRequest]:
         try:
             for listing in syncer.list_repos(selection.envs, selection.tags, selection.authors, records):
                 listed.setdefault(listing.id.lower(), listing)
-            syncer.clear_listing_cut(known)
+            syncer.set_listing_cut((record.id for record in known if record.listing_cut), False)
             vanished = [record for record in known if record.id.lower() not in listed]
             if selection.due is None:
                 unknown = _follow_up(selection, syncer, vanished, listed, problems)
@@ -57,7 +57,7 @@ def search(workspace: Workspace) -> list[RepoRequest]:
         except OutageError as error:
             problems.add_outage(error)
             stored = {record.id.lower() for record in known}
-            syncer.mark_listing_cut(listing for repo, listing in listed.items() if repo not in stored)
+            syncer.set_listing_cut((each.id for repo, each in listed.items() if repo not in stored), True)
             unknown = [RepoRequest(r.id, record=r) for r in known if r.id.lower() not in listed]
         requests = [RepoRequest(listing.id, listing=listing) for listing in listed.values()] + unknown
         if problems.complete and (selection.authors or not listed):

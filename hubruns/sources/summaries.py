@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -40,35 +41,31 @@ class Summarized(NamedTuple):
 
 @dataclass
 class Summaries:
-    """A selection's `runs`, and its policies `without_logs` if those were asked for.
-
-    `commits` has each commit that was read, under the name with which its runs' names begin.
-    """
+    """A selection's `runs`, and its policies `without_logs`."""
 
     runs: list[SelectedRun[Summarized]] = field(default_factory=list)
     without_logs: list[PolicyLocation] = field(default_factory=list)
-    commits: dict[str, StoredCommit] = field(default_factory=dict)
 
 
 def summarize_selected(workspace: Workspace, selected: SelectedRun[Run]) -> SelectedRun[Summarized]:
     """Summarize a run that has been read whole, as an `IndexReader` would in the default view."""
-    commit = selected.commit
-    in_repo = commit.runs(workspace.store, workspace.selection.events, "") if commit else []
-    run = _named_within_repo(selected.content, in_repo)
+    run, is_only_run = _within_repo(workspace, selected.content, selected.commit)
     result = _run_job(_Job([run], View()))
     result.log_failures(selected.name.removesuffix(run.name))
-    content = Summarized(result.summaries, alone=len(result.summaries) == 1 and len(in_repo) <= 1)
+    content = Summarized(result.summaries, alone=is_only_run and len(result.summaries) == 1)
     return SelectedRun(
-        selected.name, selected.behaviors, selected.configured, content, commit, selected.files
+        selected.name, selected.behaviors, selected.configured, content, selected.commit, selected.files
     )
 
 
-def _named_within_repo(run: Run, in_repo: Sequence[RunFiles]) -> Run:
-    """Give a run from the Hub its name among `in_repo`, which are its commit's runs without the repo's id."""
-    for files in in_repo:
-        if run.origin and run.origin.folder == files.layout.folder and run.name.endswith(files.name):
-            return replace(run, name=files.name)
-    return run
+def _within_repo(
+    workspace: Workspace, run: RunFiles | Run, commit: StoredCommit | None
+) -> tuple[RunFiles | Run, bool]:
+    """Take the repo's id off the name of a run from `commit`, and tell whether it is the only run there."""
+    in_repo = commit.runs(workspace.store, workspace.selection.events, "") if commit else []
+    folder = run.origin.folder if isinstance(run, Run) and run.origin else None
+    names = (each.name for each in in_repo if each.layout.folder == folder and run.name.endswith(each.name))
+    return replace(run, name=next(names, run.name)), len(in_repo) <= 1
 
 
 class _IndexedPage(NamedTuple):
@@ -131,8 +128,8 @@ class _PendingCommit(NamedTuple):
 class IndexReader:
     """The pipeline's reader for summaries in one `view`. It adds what it has to parse to the index.
 
-    With `pages`, it adds each run's page to those. `commits` is as in `Summaries`. `uncertain` has the names
-    of the commits whose reading met an error that may pass.
+    With `pages`, it adds each run's page to those. `commits` has each commit that was read, under the name
+    with which its runs' names begin. `uncertain` has those names where reading met an error that may pass.
     """
 
     def __init__(self, workspace: Workspace, view: View, pages: RunPages | None = None) -> None:
@@ -157,21 +154,19 @@ class IndexReader:
 
     def _read_local(self, runs: Sequence[RunFiles | Run]) -> None:
         """Summarize local and loaded runs, which the index never keeps."""
-        selection = self._workspace.selection
-        commits = [commit_of(self._workspace, run) if isinstance(run, Run) else None for run in runs]
-        sources = [
-            _named_within_repo(run, self._files(commit)) if commit and isinstance(run, Run) else run
-            for run, commit in zip(runs, commits, strict=True)
-        ]
-        jobs = [_Job([source], self._view, self._make_page) for source in sources]
-        outcomes = in_processes(_run_job, jobs, selection.processes)
-        for run, source, commit, (_, outcome) in zip(runs, sources, commits, outcomes, strict=True):
+        workspace, selection = self._workspace, self._workspace.selection
+        commits = [commit_of(workspace, run) if isinstance(run, Run) else None for run in runs]
+        sources = list(map(partial(_within_repo, workspace), runs, commits))
+        jobs = [_Job([source], self._view, self._make_page) for source, _ in sources]
+        outcomes = (outcome for _, outcome in in_processes(_run_job, jobs, selection.processes))
+        for run, commit, (source, is_only_run), outcome in zip(runs, commits, sources, outcomes, strict=True):
             result = self._failed([source], outcome) if isinstance(outcome, Failure) else outcome
             prefix = run.name.removesuffix(source.name)
             result.log_failures(prefix)
             if self._pages is not None:
                 self._pages.add_in_memory(prefix, result.pages)
-            self._add_runs(prefix, result.summaries, commit, run if isinstance(run, RunFiles) else None)
+            content = Summarized(result.summaries, alone=is_only_run and len(result.summaries) == 1)
+            self._add_run(prefix, content, commit, run if isinstance(run, RunFiles) else None)
             selection.progress(Progress("runs", len(self._runs), len(runs)))
 
     def _jobs(self, commits: Iterator[StoredCommit], pending: deque[_PendingCommit]) -> Iterator[_Job]:
@@ -226,23 +221,18 @@ class IndexReader:
         self.commits[name] = commit
         if self._pages is not None:
             self._pages.add_indexed(commit, key, summaries)
-        self._add_runs(name, summaries, commit)
+        for _, own in groupby(summaries, lambda summary: summary.name):
+            self._add_run(name, Summarized(list(own), alone=len(summaries) == 1), commit)
 
-    def _add_runs(
-        self,
-        prefix: str,
-        summaries: Sequence[Summary],
-        commit: StoredCommit | None,
-        files: RunFiles | None = None,
+    def _add_run(
+        self, prefix: str, content: Summarized, commit: StoredCommit | None, files: RunFiles | None = None
     ) -> None:
-        """Group summaries by their run, and add each run with `prefix` before its name."""
-        alone = len(summaries) == 1
-        for own in [summaries] if alone else [list(own) for _, own in groupby(summaries, lambda s: s.name)]:
-            behaviors = [summary.behavior for summary in own if summary.behavior]
-            content = Summarized(own, alone)
-            self._runs.append(
-                SelectedRun(prefix + own[0].name, behaviors, own[0].configured, content, commit, files)
-            )
+        """Add a run, with `prefix` before its name."""
+        first = content.summaries[0]
+        behaviors = [summary.behavior for summary in content.summaries if summary.behavior]
+        self._runs.append(
+            SelectedRun(prefix + first.name, behaviors, first.configured, content, commit, files)
+        )
 
 
 class _Job(NamedTuple):

@@ -191,17 +191,11 @@ class Syncer:
         except OutageError:  # `fetch` meets the same fault, and reports it for this repo alone.
             return change(Record(listing.id))
 
-    def mark_listing_cut(self, new: Iterable[Listing]) -> None:
-        """Save the repos that a listing brought before it broke off, marked as from an incomplete listing."""
-        for listing in new:
+    def set_listing_cut(self, repos: Iterable[str], cut: bool) -> None:
+        """Mark repos as brought by a listing that broke off, or take that mark off after a whole one."""
+        for repo in repos:
             with suppress(OutageError):  # `fetch` meets the same fault.
-                self._store.update(listing.id, lambda record: replace(record, listing_cut=True))
-
-    def clear_listing_cut(self, known: Iterable[Record]) -> None:
-        """Take that mark off the stored repos of a search that has been listed to its end."""
-        for marked in (record for record in known if record.listing_cut):
-            with suppress(OutageError):
-                self._store.update(marked.id, lambda record: replace(record, listing_cut=False))
+                self._store.update(repo, lambda record: replace(record, listing_cut=cut))
 
     def mark_gone(self, repo: str, also_if_new: bool = False) -> None:
         """Take a repo that the Hub no longer shows off the boards. Its logs stay.

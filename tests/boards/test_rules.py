@@ -6,6 +6,7 @@ import io
 import pytest
 import yaml
 
+import hubruns
 from tests.logs import FIXTURES, STATUS, run_files, save
 
 DAY = 86_400
@@ -215,3 +216,13 @@ def test_a_match_url_on_another_host_gets_no_token(hub, cli):
         in cli("leaderboard", "--matches", f"{hub.storage_url}/m.csv", code=1).stderr
     )
     assert {request.token for request in hub.log} == {None}
+
+
+def test_a_loaded_run_takes_no_claim_that_may_be_of_another_run_in_its_repo(hub):
+    files = {
+        f"{env}/{path}": data for env in ("Toy", "Other") for path, data in run_files(behavior=env).items()
+    }
+    hub.add("a/two", {**files, **claiming(7)})
+    for source in ("a/two", hubruns.load("a/two")):
+        claims = {board.env: board.rows[0].claimed for board in hubruns.leaderboard(source).boards}
+        assert claims == {"Toy": "7", "Other": None}

@@ -43,6 +43,7 @@ class _Logs:
     timelines: Mapping[str, Timeline]
     weight_names: frozenset[str]
     model_files: Mapping[str, Sequence[Checkpoint]]
+    run_id: str | None
 
 
 def parse_run(
@@ -71,7 +72,10 @@ def parse_run(
     files = replace(files, layout=layout)
     weight_names = frozenset(map(name_of, layout.weights))
     model_files = checkpoints.on_disk(layout.weights)
-    logs = _Logs(status, timing, configuration, gauges, timelines, weight_names, model_files)
+    saved_id = configuration.settings.get("checkpoint_settings.run_id")
+    run_id = saved_id or status.run_id or _run_id_from_command(timing) or layout.run_id
+    run_id = str(run_id)[: limits.NAME_LENGTH] if run_id else None
+    logs = _Logs(status, timing, configuration, gauges, timelines, weight_names, model_files, run_id)
 
     names = {*status.behaviors, *(name for name, line in timelines.items() if line.has_curves)}
     if status_file is None or not status.lists_checkpoints:
@@ -81,11 +85,7 @@ def parse_run(
         message = f"Its logs name {len(names):,} behaviors; the limit is {limits.BEHAVIORS}."
         reader.add("over-limit", "error", message, "Check that they are the right files.")
         names = set()
-    saved_id = configuration.settings.get("checkpoint_settings.run_id")
-    run_id = saved_id or status.run_id or _run_id_from_command(timing) or layout.run_id
-    run_id = str(run_id)[: limits.NAME_LENGTH] if run_id else None
-    build = _build_name(configuration)
-    logged = [replace(_behavior(name, logs), run_id=run_id, build=build) for name in sorted(names)]
+    logged = [_behavior(name, logs) for name in sorted(names)]
     behaviors = tuple(
         replace(each, earlier_policy=checkpoints.earlier_policy(files, each, model_files.get(each.name, ())))
         for each in logged
@@ -145,6 +145,8 @@ def _behavior(name: str, logs: _Logs) -> Behavior:
         gauges=logs.gauges.get(name.replace(" ", ""), {}),
         launches=launches,
         setting_changes=setting_changes(launches, timeline.settings_texts),
+        run_id=logs.run_id,
+        build=_build_name(logs.configuration),
     )
     return _from_gauges(behavior) if not curves and status == BehaviorStatus() else behavior
 
