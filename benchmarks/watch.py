@@ -17,9 +17,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks import SMALL
-from hubruns.live.events import EventLog
+from hubruns.live.events import EventLog, lines
 from hubruns.live.follower import Follower
-from hubruns.live.text import lines
 from tests.live.trainer import Trainer
 from tests.logs import REWARD
 

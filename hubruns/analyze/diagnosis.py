@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from hubruns.analyze.checkpoints import with_policy_scored
 from hubruns.analyze.findings import history, scores, weights
-from hubruns.analyze.findings.agreement import agreement
 from hubruns.analyze.findings.learning import curriculum, learning, self_play
 from hubruns.analyze.findings.running import running, with_state
 from hubruns.analyze.lessons import logged_lessons
@@ -69,7 +68,7 @@ def _behavior_findings(run: Run, behavior: Behavior, verdicts: bool) -> Iterator
     yield from scores.scores(run, behavior)
     yield from history.not_configured(run, behavior)
     yield from scores.stopped_curves(behavior)
-    yield from agreement(run, behavior)
+    yield from scores.agreement(run, behavior)
     yield from learning(run, behavior, curve)
     yield from self_play(run, behavior, curve)
     # A lesson may yet end while reward may yet rise.

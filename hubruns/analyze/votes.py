@@ -16,8 +16,6 @@ def author_of(name: str) -> str:
 
 def majority(values: Sequence[T]) -> T | None:
     """Return the value that makes up more than half of the values, if there is one."""
-    if len(values) == 1:
-        return values[0]
     return next((value for value, count in Counter(values).items() if 2 * count > len(values)), None)
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from hubruns.core.options import BoardOptions
+    from hubruns.report.records import DataFrame
 
 
 @takes_options(ShowOptions)
@@ -75,10 +76,6 @@ def _with_standings(runs: Runs, selection: Selection, specs: Sequence[BoardOptio
         replace(run, standings=tuple(each for board in boards for each in board.standings_of(run)))
         for run in runs
     ]
-
-
-if TYPE_CHECKING:
-    from hubruns.report.records import DataFrame
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,7 @@ _FEW_RUNS = 3
 def watch(folders: tuple[str, ...], form: str, **options: Any) -> None:
     """Follow runs while they train. By default, those in results/."""
     # `hubruns --help` takes 0.1 s, and importing the features at the top would add 1 s.
-    from hubruns.live.events import EventLog
-    from hubruns.live.text import lines
+    from hubruns.live.events import EventLog, lines
     from hubruns.live.watch import polls, watched_paths
     from hubruns.report.escape import plain
 

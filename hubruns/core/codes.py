@@ -5,7 +5,7 @@ To add a finding, add its entry to `CODES`, and yield `finding(code, ...)` from 
 `python -m tests.manual` then updates the manual's tables.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
@@ -402,8 +402,3 @@ def finding(name: str, message: str, advice: str, severity: Severity | None = No
     usual = CODES[name].severity
     assert usual is not None, f"{name} is not a finding."
     return Finding(name, severity or usual, message, advice)
-
-
-def makes_provisional(flags: Iterable[str], metric: str) -> bool:
-    """Return whether any of a row's flags makes it provisional on a board ranked by the named metric."""
-    return any(look_up(flag).provisional_for == metric for flag in flags)

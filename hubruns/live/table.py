@@ -14,8 +14,7 @@ from rich.text import Text
 
 from hubruns.analyze.findings.running import last_write
 from hubruns.core.wording import number, short_steps
-from hubruns.live.events import Event, EventLog
-from hubruns.live.text import label, value_text
+from hubruns.live.events import Event, EventLog, label, value_text
 from hubruns.report.escape import plain
 from hubruns.report.phrases import scored_windows
 from hubruns.report.sparkline import for_encoding, sparkline

@@ -16,10 +16,9 @@ from rich.live import Live
 
 import hubruns
 from hubruns.live import watch as module
-from hubruns.live.events import EventLog
+from hubruns.live.events import EventLog, lines
 from hubruns.live.follower import Follower
 from hubruns.live.table import LiveTable
-from hubruns.live.text import lines
 from tests.live.trainer import Trainer, sleeper
 from tests.logs import ROOT, STATUS, save
 
