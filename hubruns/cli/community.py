@@ -114,7 +114,7 @@ def grade(roster: str | None, form: str, **options: Any) -> None:
 @command("init", InitOptions, arguments="DIR")
 def init(dir: str, league: bool = False) -> None:
     """Start a contest's folder, with a commented contest.yaml."""
-    from hubruns.contests.template import write_template
+    from hubruns.contests.contest import write_template
 
     path = write_template(Path(dir).expanduser(), league)
     output.say(f"Wrote {path}. Edit it, and run `hubruns contest update {shlex.quote(dir)}`.")

@@ -13,8 +13,14 @@ import yaml
 
 from hubruns.analyze.environments import spelled
 from hubruns.boards.arguments import BoardSpec, parse_board_options
-from hubruns.contests.points import PointRules, parse_points
-from hubruns.contests.rules import GradingRules, PassMarks, parse_pass_marks, reaches
+from hubruns.contests.rules import (
+    GradingRules,
+    PassMarks,
+    PointRules,
+    parse_pass_marks,
+    parse_points,
+    reaches,
+)
 from hubruns.core.errors import BadFileError, UsageError
 from hubruns.core.options import IN_RULES_FILES, BoardOptions, Option, SiteOptions, options_of
 from hubruns.parse import rules_file

@@ -11,7 +11,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from hubruns.contests.marks_file import LastMarks, mark_key, name_key, read_last_marks, read_own_csv
+from hubruns.contests.last_update import LastMarks, mark_key, name_key, read_last_marks, read_own_csv
 from hubruns.contests.model import ContestStudent
 from hubruns.core import limits
 from hubruns.core.errors import BadFileError, HubrunsError

@@ -11,12 +11,12 @@ from hubruns.analyze.votes import author_of
 from hubruns.contests.contest_file import AssignmentRules, ContestFile
 from hubruns.contests.decisions import Decisions, read_decisions
 from hubruns.contests.entered import EnteredRepo, SubmittedPolicy, first_owner, policies_in, roster_links
+from hubruns.contests.last_update import mark_key, name_key
 from hubruns.contests.league import ContestLeague
-from hubruns.contests.marks_file import mark_key, name_key
 from hubruns.contests.model import ContestStudent
 from hubruns.contests.playing import play_settings
-from hubruns.contests.points import format_points
 from hubruns.contests.roster_entries import RosterEntry
+from hubruns.contests.rules import format_points
 from hubruns.contests.update import assignment_selection
 from hubruns.core.codes import look_up
 from hubruns.core.errors import HubrunsError, UsageError
@@ -81,7 +81,7 @@ def _entered(workspace: Workspace, assignment: AssignmentRules, decisions: Decis
     found: dict[tuple[str, str], EnteredRepo] = {}
 
     def add(entrant: str, repo: str, mark: ContestStudent | None, row: RosterEntry | None = None) -> None:
-        name = record.id if (record := ledger.record(repo)) else repo
+        name = ledger.present_name(repo)
         choice = choose(_history(workspace, name, mark), _deadline(assignment, mark))
         if (known := found.get((entrant, name))) is None or not _counts(known):
             found[entrant, name] = EnteredRepo(entrant, Outcome(name, choice, None), row)
@@ -135,8 +135,7 @@ def _find(workspace: Workspace, name: str, decisions: Decisions, entered: Sequen
     ids = {mark_key("", each): each for each in known}
     if found := ids.get(mark_key("", name)):
         return found
-    record = workspace.ledger.record(name.strip())
-    wanted = (record.id if record else name.strip()).casefold()
+    wanted = workspace.ledger.present_name(name.strip()).casefold()
     owners = {e.entrant for e in entered if wanted in (e.outcome.repo.casefold(), author_of(e.outcome.repo))}
     if len(owners) > 1:
         raise UsageError(f"{name} could be {listed(sorted(owners))}.", "Give the id of one.")

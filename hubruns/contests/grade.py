@@ -14,8 +14,7 @@ from hubruns.boards.entries import collect_entries
 from hubruns.boards.notebook import with_short_tables
 from hubruns.boards.standings import view_of
 from hubruns.contests.contest_boards import rank_policies
-from hubruns.contests.entered import SubmittedPolicy
-from hubruns.contests.handed_in import HandIn, read_hand_ins
+from hubruns.contests.entered import HandIn, SubmittedPolicy, read_hand_ins
 from hubruns.contests.integrity import Remark, remarks_on_rows, remarks_on_runs
 from hubruns.contests.marks import Attempt, Grader
 from hubruns.contests.model import Assignment, Marks, Student, optional_time

@@ -13,8 +13,7 @@ from hubruns.analyze.copies import Overlap, Work
 from hubruns.analyze.votes import author_of
 from hubruns.boards.candidates import Candidate
 from hubruns.boards.copies import compare_with_hub, is_flagged, sharing_note
-from hubruns.contests.entered import SubmittedPolicy
-from hubruns.contests.handed_in import HandIn
+from hubruns.contests.entered import HandIn, SubmittedPolicy
 from hubruns.contests.model import optional_time
 from hubruns.contests.roster_entries import RosterEntry
 from hubruns.core.codes import look_up

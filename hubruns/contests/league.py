@@ -27,8 +27,7 @@ from hubruns.core.board import Board, Row, Unranked
 from hubruns.core.errors import HubrunsError
 from hubruns.core.match import LeagueConfig, NamedMatchFile, Player
 from hubruns.core.play import PolicyFile, side_behaviors
-from hubruns.play.games import two_team_behavior
-from hubruns.play.league import lacks_games, play_missing_games
+from hubruns.play.league import lacks_games, play_missing_games, two_team_behavior
 from hubruns.play.pool import WorkerPool
 from hubruns.results.games_file import GamesFile
 from hubruns.results.refusals import conditions_of, refused_hashes
@@ -254,8 +253,8 @@ class ContestLeague:
         def played_as_own(policy: SubmittedPolicy) -> bool:
             if (player := first_names.get(self._sha256(policy) or "")) is None:
                 return False
-            record = workspace.ledger.record("/".join(games.players[player].split("/")[:2]))
-            return record is not None and record.id == policy.submission.repo
+            repo = "/".join(games.players[player].split("/")[:2])
+            return workspace.ledger.present_name(repo) == policy.submission.repo
 
         # A commit's date can be set to anything, so a policy stays with the repo under which it has played.
         kept = (policy for policy in self._submitted if self._decided(policy) != "reject")

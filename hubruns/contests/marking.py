@@ -15,11 +15,10 @@ from hubruns.analyze.metric import RATING
 from hubruns.contests.contest_file import AssignmentRules
 from hubruns.contests.decisions import Decision, Decisions, Subject
 from hubruns.contests.grade import build_gradebook
-from hubruns.contests.marks_file import mark_key
+from hubruns.contests.last_update import mark_key
 from hubruns.contests.model import ContestStudent, Marks, Passed, Student
-from hubruns.contests.points import PointRules, format_points
 from hubruns.contests.roster_entries import read_roster_entries
-from hubruns.contests.rules import reaches
+from hubruns.contests.rules import PointRules, format_points, reaches
 from hubruns.core.board import Board, Row, Unranked
 from hubruns.core.codes import FLAGS, look_up
 from hubruns.core.errors import UsageError

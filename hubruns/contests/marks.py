@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hubruns.analyze.metric import Metric
-from hubruns.contests.entered import SubmittedPolicy
-from hubruns.contests.handed_in import HandIn
+from hubruns.contests.entered import HandIn, SubmittedPolicy
 from hubruns.contests.integrity import Remark
 from hubruns.contests.model import Passed, Student, optional_time
 from hubruns.contests.roster_entries import NoScore, RosterEntry

@@ -15,9 +15,8 @@ from hubruns.core.play import PlaySettings, PolicyFile, Setup
 from hubruns.play.builds import find_executable, identify_build
 from hubruns.play.evaluator import Evaluator
 from hubruns.play.pool import WorkerPool, open_pool
-from hubruns.play.run_policies import RunPolicy
+from hubruns.play.run_policies import RunPolicy, name_other_time_scales
 from hubruns.play.settings import checked_settings
-from hubruns.play.time_scale import name_other_time_scales
 from hubruns.results.episode_file import EpisodeFile
 from hubruns.results.refusals import conditions_of, expected_setup
 from hubruns.sources.workspace import Workspace

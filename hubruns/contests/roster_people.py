@@ -8,7 +8,7 @@ from datetime import tzinfo
 
 from hubruns.core.errors import BadFileError, Message
 from hubruns.core.roster import Roster, RosterRow
-from hubruns.parse.tables.roster_header import asks_for_accounts, names_people, names_the_hub, words
+from hubruns.parse.tables.roster import asks_for_accounts, names_people, names_the_hub, words
 from hubruns.parse.tables.sheet import find_column, normalized
 from hubruns.parse.tables.times import ZoneError, is_day_first, read_time, zone_named
 from hubruns.sources.roster_cells import account_in, is_blank, repos_in

@@ -12,11 +12,11 @@ from filelock import FileLock, Timeout
 
 from hubruns.boards.leaderboard import Leaderboard
 from hubruns.boards.text import board_csv
-from hubruns.contests import changes
 from hubruns.contests.contest_boards import open_board
 from hubruns.contests.contest_file import LEDGER_FILE, STANDINGS_FILE, AssignmentRules, ContestFile
 from hubruns.contests.decisions import Decisions, read_decisions
 from hubruns.contests.entered import record_entrants
+from hubruns.contests.last_update import ledger_state, mark_changes, rank_changes, read_ranks, repo_changes
 from hubruns.contests.league import ContestLeague
 from hubruns.contests.marking import MarkedAssignment, mark_assignment, mark_league
 from hubruns.contests.model import ContestStudent
@@ -151,8 +151,8 @@ def update_contest(contest: ContestFile, options: ContestOptions) -> Update:
             recall_site(whole, contest.site, space)
         decisions = read_decisions(contest.folder, whole.selection.encoding, notice)
         seen_before, ranks_before = (
-            changes.ledger_state(ledger),
-            changes.read_ranks(contest.folder / STANDINGS_FILE),
+            ledger_state(ledger),
+            read_ranks(contest.folder / STANDINGS_FILE),
         )
 
         # Playing may take hours, so every assignment is recorded first, as near to its deadline as can be.
@@ -175,14 +175,12 @@ def update_contest(contest: ContestFile, options: ContestOptions) -> Update:
         )
 
         names = [each.name for each in contest.assignments]
-        said = [*changes.repo_changes(seen_before, ledger), *played]
+        said = [*repo_changes(seen_before, ledger), *played]
         if written := all(part.workspace.problems.complete for part in parts):
             files = {**marking.files, contest.folder / STANDINGS_FILE: board_csv(standings).encode()}
             rewritten = [path.name for path, content in files.items() if _write(path, content)]
-            said += changes.mark_changes(decisions.last, marking.students)
-            said += changes.rank_changes(
-                ranks_before, dict(zip(names, standings.boards, strict=True)), ledger
-            )
+            said += mark_changes(decisions.last, marking.students)
+            said += rank_changes(ranks_before, dict(zip(names, standings.boards, strict=True)), ledger)
             said += [f"Wrote {listed(rewritten)}."] if rewritten else []
         cases = ((part.assignment.name, each) for part in parts for each in part.waiting())
         waiting = tuple(dict.fromkeys(cases)) if written else ()

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hubruns.boards.text import board_blocks, board_json
 from hubruns.contests.decisions import DECISIONS_FILE
-from hubruns.contests.points import PointRules, format_points
+from hubruns.contests.rules import PointRules, format_points
 from hubruns.contests.text import Column, count_line, describe_rules, score_column, terminal_table
 from hubruns.contests.update import Update
 from hubruns.contests.upload import Marking

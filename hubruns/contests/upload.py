@@ -12,17 +12,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hubruns.contests.decisions import DECIDED_FILE, DECISIONS_FILE, Decisions, Subject
+from hubruns.contests.last_update import MARKS_FILE, marks_csv, name_key
 from hubruns.contests.marking import MarkedAssignment
-from hubruns.contests.marks_file import MARKS_FILE, marks_csv, name_key
 from hubruns.contests.model import ContestStudent
-from hubruns.contests.points import format_points
+from hubruns.contests.rules import format_points
 from hubruns.core import limits
 from hubruns.core.errors import BadFileError, UsageError
 from hubruns.core.roster import RosterRow, Table
 from hubruns.core.wording import iso_time, listed
 from hubruns.parse import text
-from hubruns.parse.tables.sheet import find_column, normalized, positions, read_table
-from hubruns.parse.tables.workbook import is_workbook
+from hubruns.parse.tables.sheet import find_column, is_workbook, normalized, positions, read_table
 from hubruns.report.escape import is_formula, plain
 
 UPLOAD_FILE = "upload.csv"

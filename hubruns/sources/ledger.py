@@ -82,6 +82,10 @@ class Ledger:
         found = self._repos.get(repo.lower())
         return found.record if found else None
 
+    def present_name(self, repo: str) -> str:
+        """Follow a repo through its renames. A name that the ledger lacks stays as given."""
+        return record.id if (record := self.record(repo)) else repo
+
     def records(self) -> list[Record]:
         """List every repo as `record` gives it."""
         return [repo.record for name, repo in self._repos.items() if name == repo.record.id.lower()]

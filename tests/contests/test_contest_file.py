@@ -6,7 +6,7 @@ import pytest
 
 from hubruns import UsageError
 from hubruns.contests.contest_file import read_contest_file
-from hubruns.contests.points import LatePolicy
+from hubruns.contests.rules import LatePolicy
 
 TWO = """\
 from: class.csv

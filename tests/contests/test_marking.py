@@ -14,7 +14,7 @@ from hubruns.contests.contest_file import read_contest_file
 from hubruns.contests.decisions import read_decisions
 from hubruns.contests.marking import LeagueResult, mark_gradebooks, mark_league
 from hubruns.contests.model import Marks, Student
-from hubruns.contests.points import LatePolicy
+from hubruns.contests.rules import LatePolicy
 from hubruns.contests.upload import collect_marks
 from hubruns.core.board import Row, Rules, Unranked
 from hubruns.sources.workspace import Workspace

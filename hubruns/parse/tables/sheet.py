@@ -13,7 +13,6 @@ from hubruns.core.errors import BadFileError, Message, UsageError
 from hubruns.core.roster import RosterRow, SheetStyle, Table
 from hubruns.core.wording import suggestion
 from hubruns.parse import text
-from hubruns.parse.tables.workbook import is_workbook, read_worksheets
 
 Notice = Callable[[str], None]
 
@@ -61,31 +60,25 @@ class Sheet:
         self._further: list[tuple[str, list[list[str]]]] = []
         self.separators: tuple[str, ...] = (",", ";", "\t", "|")
         if is_workbook(data):
-            (title, self._worksheet), *self._further = read_worksheets(data, HEADER_ROWS).items()
+            from hubruns.parse.tables import workbook  # It takes 20 ms to import, and CSV needs none of it.
+
+            (title, self._worksheet), *self._further = workbook.read_worksheets(data, HEADER_ROWS).items()
             if self._further:
                 notice(
                     f'{name} has {len(self._further) + 1} worksheets, and only the first is read: "{title}".'
                 )
             if with_link:
-                self._follow_links(data, title, self._worksheet, with_link)
+                for (row, column), target in workbook.read_hyperlinks(data, title, self._worksheet).items():
+                    if target is None:
+                        self.unread_links.add((row + 1, column))
+                    else:
+                        self._worksheet[row][column] = with_link(self._worksheet[row][column], target)
             self.separators = (",",)
             # Excel opens a CSV file as UTF-8 only if it has a byte-order mark.
             self._text, self._encoding = "\r\n", "utf-8-sig"
         else:
             self._text, self._encoding = _decoded(data, name, encoding, notice)
             text.reject_placeholder(self._text[:100_000])
-
-    def _follow_links(
-        self, data: bytes, title: str, cells: list[list[str]], with_link: Callable[[str, str], str]
-    ) -> None:
-        # zipfile and ElementTree take 15 ms to import, and only a roster in a workbook needs them.
-        from hubruns.parse.tables.hyperlinks import read_hyperlinks
-
-        for (row, column), target in read_hyperlinks(data, title, cells).items():
-            if target is None:
-                self.unread_links.add((row + 1, column))
-            else:
-                cells[row][column] = with_link(cells[row][column], target)
 
     def rows(
         self, separator: str, after: int = 0, trim: bool = True, may_be_cut: bool = True
@@ -225,6 +218,11 @@ def read_table(data: bytes, name: str, *, encoding: str | None = None, notice: N
         return sheet.table(separator, rows, next((row for row in rows if 2 * row.filled > most), None))
     except BadFileError as error:
         raise error.about(name) from None
+
+
+def is_workbook(data: bytes) -> bool:
+    """Check whether bytes begin as .xlsx and .ods files do, or as .xls files do."""
+    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
 def find_column(table: Table, name: str) -> int:

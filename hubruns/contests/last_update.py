@@ -1,4 +1,4 @@
-"""What an update has changed in a contest's marks and standings, as sentences."""
+"""The files that each update rewrites, marks.csv and standings.csv, and what has changed since the last."""
 
 from __future__ import annotations
 
@@ -6,19 +6,86 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path
 
-from hubruns.contests.marks_file import LastMarks, by_mark_key, read_own_csv
+import msgspec
+
 from hubruns.contests.model import ContestStudent
-from hubruns.contests.points import format_points
+from hubruns.contests.rules import format_points
 from hubruns.core.board import Board
 from hubruns.core.wording import counted, listed
+from hubruns.report.escape import spreadsheet
+from hubruns.report.records import csv_lines
 from hubruns.sources.ledger import Ledger
+
+MARKS_FILE = "marks.csv"
+
+
+_FIRST = ("assignment", "entrant", "points", "passed", "score", "place", "days_late", "decision")
+_COLUMNS = (
+    *_FIRST,
+    *(each.name for each in fields(ContestStudent) if each.name not in (*_FIRST, "cells", "note")),
+    "note",
+)
+
+# The marks of the last update, by `mark_key`.
+LastMarks = Mapping[tuple[str, str], ContestStudent]
 
 _MOST_NAMED = 8
 
 # The rank of each row in standings.csv, by its board and its name.
 Ranks = dict[str, dict[str, str]]
+
+
+def name_key(name: str) -> str:
+    """Return what identifies an assignment or an entrant, whatever its case and if a CSV has escaped it."""
+    return spreadsheet(name.strip()).casefold()
+
+
+def mark_key(assignment: str, entrant: str) -> tuple[str, str]:
+    """Return what identifies a mark."""
+    return name_key(assignment), name_key(entrant)
+
+
+def by_mark_key(students: Iterable[ContestStudent]) -> LastMarks:
+    """Map the marks that count by their `mark_key`."""
+    return {
+        mark_key(each.assignment, each.entrant): each
+        for each in students
+        if each.entrant and not each.is_superseded
+    }
+
+
+def marks_csv(students: Iterable[ContestStudent]) -> bytes:
+    """Write marks.csv. It has nothing that depends on when or where it was written."""
+    rows = (
+        [format_points(each.points) if name == "points" else getattr(each, name) for name in _COLUMNS]
+        for each in students
+    )
+    return "".join(csv_lines(_COLUMNS, rows)).encode()
+
+
+def read_own_csv(path: Path) -> Iterator[dict[str, str]]:
+    """Yield the rows of a file that an update wrote, if it is there. Raises `csv.Error`."""
+    with suppress(FileNotFoundError), path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        yield from csv.DictReader(file)
+
+
+def read_last_marks(folder: Path) -> LastMarks:
+    """Read the marks that count from marks.csv, without the roster's cells.
+
+    Every update rewrites the file, so one that is missing or damaged only gives fewer marks.
+    """
+    marks = []
+    with suppress(csv.Error):
+        for row in read_own_csv(folder / MARKS_FILE):
+            values = {name: cell for name in _COLUMNS if (cell := row.get(name))}
+            known: dict[str, object] = {"late": None, **values, "cells": {}}
+            known["flags"] = values.get("flags", "").split()
+            with suppress(msgspec.ValidationError):
+                marks.append(msgspec.convert(known, ContestStudent, strict=False))
+    return by_mark_key(marks)
 
 
 def ledger_state(ledger: Ledger) -> dict[str, tuple[set[str], bool]]:
@@ -34,7 +101,7 @@ def ledger_state(ledger: Ledger) -> dict[str, tuple[set[str], bool]]:
 
 def repo_changes(before: dict[str, tuple[set[str], bool]], ledger: Ledger) -> Iterator[str]:
     """Say which repos have submitted, were renamed or have gone since `ledger_state` gave `before`."""
-    then = {record.id: (name, *state) for name, state in before.items() if (record := ledger.record(name))}
+    then = {ledger.present_name(name): (name, *state) for name, state in before.items()}
     submitted, renamed, gone = [], [], []
     for name, (commits, is_gone) in sorted(ledger_state(ledger).items()):
         old_name, old_commits, was_gone = then.get(name, (name, set[str](), False))
@@ -74,12 +141,8 @@ def read_ranks(path: Path) -> Ranks:
 
 def rank_changes(last: Ranks, boards: Mapping[str, Board], ledger: Ledger) -> Iterator[str]:
     """Say who has joined or left each assignment's board, how many rows have moved, and who leads now."""
-
-    def present(name: str) -> str:
-        return record.id if (record := ledger.record(name)) else name
-
     for assignment, board in boards.items():
-        then = {present(name): rank for name, rank in last.get(board.env, {}).items()}
+        then = {ledger.present_name(name): rank for name, rank in last.get(board.env, {}).items()}
         now = {row.name: str(row.rank) for row in board.rows}
         moved = sum(now[name] != then[name] for name in now.keys() & then.keys())
         leaders = [name for name, rank in now.items() if rank == "1" and then.get(name) != "1"]
