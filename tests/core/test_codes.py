@@ -17,6 +17,7 @@ NOT_CODES = {
     *("match-elo", "no-events", "steps-to-target", "too-few-runs", "start-up", "exit-code"),
     *("sans-serif", "gradebook-id-column", "grade-column", "per-day", "levelled-off"),
     *("ended-early", "mlagents-learn", "no-store", "same-origin"),
+    *("number-rows-repeated", "number-columns-repeated"),
 }
 # The position of the code among the arguments of what makes a finding or an unranked run.
 CODE_ARGUMENT = {"Finding": 0, "finding": 0, "Unranked": 2, "leave_out": 1}
