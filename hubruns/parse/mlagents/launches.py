@@ -137,7 +137,7 @@ class Timeline:
         )
         if self._end is not None and not learned:
             start = self._end + 1
-        elif start <= (as_count(parse_settings_text(log.settings_text).get("summary_freq")) or 0):
+        elif start <= _summary_freq(log.settings_text):
             self.began = since
         elif not self.has_curves:
             self.began = 0.0
@@ -189,6 +189,12 @@ def _last_rewards(log: LaunchLog) -> dict[str, float]:
     tags = (tag for tag in (REWARD, GROUP_REWARD) if tag in log.scalars)
     last = {tag: log.scalars[tag].columns[0][-_LAST_WINDOWS:] for tag in tags}
     return {tag: mean for tag, values in last.items() if math.isfinite(mean := sum(values) / len(values))}
+
+
+def _summary_freq(summary: str) -> int:
+    """Read only `summary_freq` from a settings text, or 0. Parsing all of it takes a twentieth of a load."""
+    found = re.search(r"^\t*summary_freq:(.*)", summary, re.MULTILINE)
+    return (as_count(found[1].strip()) or 0) if found else 0
 
 
 def parse_settings_text(summary: str) -> dict[str, Any]:
