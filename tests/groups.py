@@ -5,6 +5,7 @@ import math
 import random
 
 from hubruns.comparison import verdicts
+from hubruns.comparison.model import Trial
 from hubruns.comparison.verdicts import Sample
 
 # Each gives a run's score, and has its mean and deviation beside it.
@@ -28,9 +29,9 @@ SHAPES = {
 
 def sample(name, values, settings=None, ended_early=()):
     """A group, of which the last runs have the scores in `ended_early`."""
-    named = {f"{name}-{i}": value for i, value in enumerate([*values, *ended_early])}
-    short = frozenset(list(named)[len(values) :])
-    return Sample(name, named, settings or {"setting": name}, [{}] * len(named), short)
+    scores = enumerate([*values, *ended_early])
+    trials = [Trial(f"{name}-{i}", score, ended_early=i >= len(values)) for i, score in scores]
+    return Sample(name, trials, settings or {"setting": name})
 
 
 def coverage(seeds, scores="normal", trials=2000, seed=0):

@@ -1,8 +1,9 @@
-"""`hubruns.advise`, and its result."""
+"""`hubruns.advise`, its result, and the trainer configuration with the advised changes marked."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -10,18 +11,21 @@ from typing import TYPE_CHECKING
 
 from hubruns.advice.community import advise_runs
 from hubruns.advice.model import RunAdvice, Suggestion
-from hubruns.advice.next_configuration import is_as_written, next_configuration
-from hubruns.advice.text import advice_blocks
+from hubruns.advice.suggestions import changed
+from hubruns.advice.text import advice_blocks, gain_in_words
+from hubruns.analyze.settings import spell
 from hubruns.boards.notebook import left_out
 from hubruns.core import limits
 from hubruns.core.board import Unranked
 from hubruns.core.errors import HubrunsError, Message, RefusedError, UsageError
 from hubruns.core.files import replace_file
 from hubruns.core.options import AdviseOptions, PathLike
-from hubruns.core.run import Run
-from hubruns.core.wording import counted, listed
+from hubruns.core.run import Behavior, Run
+from hubruns.core.wording import counted, listed, short_steps
 from hubruns.report.blocks import as_html
+from hubruns.report.escape import plain
 from hubruns.report.records import frame
+from hubruns.report.trainer_configuration import ChangedSetting, trainer_configuration
 from hubruns.sources.public import names_keywords, takes_options
 from hubruns.sources.runs import whole_runs
 from hubruns.sources.selection import Source, flattened, select
@@ -57,7 +61,7 @@ class Advice:
     def configuration(self) -> str:
         """Return the run's settings as YAML for `mlagents-learn`, with a comment at each advised change."""
         _check_one_run(self._runs)
-        if not (text := next_configuration(self._runs[0], self.advice)):
+        if not (text := _next_configuration(self._runs[0], self.advice)):
             raise HubrunsError(
                 f"The logs of {self._runs[0].name} hold no settings, so no configuration can be written.",
                 "Add its configuration.yaml.",
@@ -152,7 +156,7 @@ def _writable(path: PathLike) -> Path:
         if (
             target.is_file()
             and size <= limits.YAML_BYTES
-            and (not size or is_as_written(target.read_bytes()))
+            and (not size or _is_as_written(target.read_bytes()))
         ):
             return target
     except OSError as error:
@@ -174,3 +178,74 @@ def _check_one_run(runs: Sequence[Run]) -> None:
         raise UsageError(
             f"A configuration is written for one run, and these are {len(runs)}: {names}.", "Name one."
         )
+
+
+def _next_configuration(run: Run, advice: Sequence[RunAdvice]) -> str:
+    """Write the run's settings as YAML with the advice applied, or return "" if its logs hold no settings.
+
+    The run's paths are kept. The last line is a checksum, which `_is_as_written` verifies.
+    """
+    behaviors = {behavior.name: behavior for behavior in run.behaviors}
+    changes: list[ChangedSetting] = []
+    removals = []
+    for each in advice:
+        behavior = behaviors[each.behavior]
+        changes += _longer(each, behavior)
+        for remedy in each.remedies:
+            comment = f"Changed from {spell(remedy.current)}. {remedy.reason}"
+            changes.append(ChangedSetting(each.behavior, remedy.setting, remedy.suggested, comment))
+        for suggestion in each.suggestions:
+            # A section is added or taken out key by key, and only then marked as a whole.
+            behavior = replace(
+                behavior, settings=changed(behavior.settings, suggestion.setting, suggestion.suggested)
+            )
+            evidence = gain_in_words(each, suggestion)
+            if suggestion.suggested is None:
+                removals.append(f"Changed: {suggestion.setting} is taken out. {evidence}.")
+            elif suggestion.current is None:
+                key, value = next(iter(suggestion.suggested.items()))
+                comment = f"Changed: this section is new. {evidence}."
+                changes.append(ChangedSetting(each.behavior, f"{suggestion.setting}.{key}", value, comment))
+            else:
+                comment = f"Changed from {spell(suggestion.current)}. {evidence}."
+                changes.append(
+                    ChangedSetting(each.behavior, suggestion.setting, suggestion.suggested, comment)
+                )
+        behaviors[each.behavior] = behavior
+    text = trainer_configuration(replace(run, behaviors=tuple(behaviors.values())), changes, public=False)
+    if changes or removals:
+        heading = ["Each marked change has its reason, which is no proof that it helps."]
+    else:
+        heading = ["These are the run's own settings: no change is suggested."]
+    failed = [each for each in advice if each.verdict in ("collapsed", "no-learning")]
+    heading += (each.summary for each in failed)
+    # The trainer reads its configuration in the system's encoding, so the file stays ASCII.
+    comments = "".join(f"# {plain(line)}\n" for line in [*heading, *removals])
+    whole = comments.encode("ascii", "backslashreplace").decode() + text
+    return whole + _last_line(whole.encode()) if text else ""
+
+
+def _is_as_written(data: bytes) -> bool:
+    """Check whether a file's bytes are an unedited result of `_next_configuration`."""
+    *lines, last = data.splitlines(keepends=True) or [b""]
+    return last == _last_line(b"".join(lines)).encode()
+
+
+def _last_line(above: bytes) -> str:
+    """Return the comment that holds the checksum of the text above it."""
+    return f"# hubruns advise replaces this file only while it is unedited: {zlib.crc32(above):08x}\n"
+
+
+def _longer(advice: RunAdvice, behavior: Behavior) -> Iterator[ChangedSetting]:
+    """Yield a change of `max_steps` to the leaders' length, if longer training explains part of the gap."""
+    leaders, planned = advice.leaders, behavior.settings.get("max_steps")
+    if (
+        leaders
+        and leaders.steps
+        and leaders.longer_training in ("yes", "partly")
+        and isinstance(planned, int)
+    ):
+        steps = round(float(f"{leaders.steps:.2g}"))
+        if steps > planned:
+            comment = f"Changed from {planned}. The leaders trained for {short_steps(leaders.steps)} steps."
+            yield ChangedSetting(advice.behavior, "max_steps", steps, comment)

@@ -10,9 +10,15 @@ from pathlib import Path
 from typing import Literal
 
 from hubruns.advice.model import Departure, Leaders, RunAdvice, SameGame
-from hubruns.advice.peers import Profile, one_per_author, step_most_reached
 from hubruns.advice.remedies import remedies, repeats_failure
-from hubruns.advice.suggestions import possible_changes, select_suggestions
+from hubruns.advice.suggestions import (
+    Peer,
+    one_per_author,
+    peer_at,
+    possible_changes,
+    select_suggestions,
+    step_most_reached,
+)
 from hubruns.analyze import environments
 from hubruns.analyze.board import log_board
 from hubruns.analyze.environments import spelled
@@ -156,7 +162,7 @@ class _Community:
         collected = collect_entries(workspace, View())
         self._selected = collected.runs
         self._loaded = {each.name: each for each in workspace.selection.sources if isinstance(each, Run)}
-        self._profiles: dict[tuple[str, str], Profile] = {}
+        self._peers: dict[tuple[str, str, int], Peer | None] = {}
         entries = mark_copies(workspace, collected)
         # A folder and its upload are one piece of evidence.
         uploaded = {entry.summary.identity.training for entry in entries if entry.repo} - {None}
@@ -193,11 +199,11 @@ class _Community:
             (each for each in behaviors if each.name.casefold() == self._env.casefold()), Behavior(self._env)
         )
 
-    def profile(self, name: str, metric: Metric) -> Profile:
-        """Return the settings and curve of the community's run `name`, loading them once."""
-        if (name, metric.name) not in self._profiles:
-            self._profiles[name, metric.name] = Profile.of(self.behavior(name), metric)
-        return self._profiles[name, metric.name]
+    def peer(self, name: str, metric: Metric, step: int) -> Peer | None:
+        """Score the community's run `name` at a step, loading it once for all the advised runs."""
+        if (key := (name, metric.name, step)) not in self._peers:
+            self._peers[key] = peer_at(step, self.behavior(name), metric)
+        return self._peers[key]
 
     def _runs_called(self, name: str) -> Iterator[Run]:
         """Yield the run `name` from its sources, cheapest first: the caller, the index, its files."""
@@ -241,7 +247,7 @@ def _advise_behavior(
     chosen = one_per_author(others)
     step = step_most_reached(chosen)
     settings = training_settings(behavior.settings)
-    found = (community.profile(row.name, metric).at(step) for row in chosen) if step and settings else ()
+    found = (community.peer(row.name, metric, step) for row in chosen) if step and settings else ()
     # A learning rate or a buffer means another thing to another trainer.
     peers = [peer for peer in found if peer and peer.settings.get("trainer_type") == behavior.trainer]
     changes = [
@@ -285,7 +291,7 @@ def _advise_behavior(
         remedies=tuple(each for each in remedies(behavior, trend, findings) if each.setting not in tested),
         community=community.source,
         unit=community.unit,
-        provisional_cause=metric.provisional_cause(own) if own.provisional else None,
+        why_provisional=metric.why_provisional(own) if own.provisional else None,
     )
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from hubruns.analyze.metric import Cause
 from hubruns.core.run import EarlierPolicy, Finding, PlayedScore
 
 # Why the Hub's runs of a behavior's name are taken for its game: the user's --env, its repo's tag, its logs.
@@ -126,4 +125,4 @@ class RunAdvice:
     community: Literal["hub", "given", "beside"] = field(default="hub", repr=False)
     unit: Literal["author", "folder", "run"] = field(default="author", repr=False)
     same_game: SameGame | None = field(default=None, repr=False)
-    provisional_cause: Cause | None = field(default=None, repr=False)
+    why_provisional: str | None = field(default=None, repr=False)

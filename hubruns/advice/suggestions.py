@@ -5,18 +5,29 @@ docs/statistics.md gives the simulated error rates.
 
 import math
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hubruns.advice.model import Suggestion
-from hubruns.advice.peers import Peer
+from hubruns.analyze.leaders import may_lead, training_settings
+from hubruns.analyze.metric import Metric, reached
 from hubruns.analyze.student_t import critical_value, two_sided_p
+from hubruns.analyze.timeline import unbroken_parts
+from hubruns.analyze.votes import author_of
 from hubruns.comparison.estimates import ERROR_RATE
+from hubruns.comparison.measure import curve_points
 from hubruns.comparison.regression import regress
+from hubruns.core.board import Row
+from hubruns.core.run import Behavior
 
+# The common step is the largest that this share of the authors reached.
+SHARE_AT_STEP = 0.75
+# A run's score is the mean of its curve over this last share of the steps up to the common one.
+AVERAGED_SHARE = 0.2
+_SAMPLES = 50
 # A change is tested only if this many authors made it, and as many did not.
 MIN_AUTHORS = 5
 # A number that few others have is represented by this share of the authors, those nearest to it.
@@ -44,6 +55,14 @@ _Sides = tuple[frozenset[int], frozenset[int]]
 MOST_ROUNDS = 3
 
 
+class Peer(NamedTuple):
+    """One author's run: its score at the common step, its total steps, and its settings."""
+
+    value: float
+    steps: int
+    settings: Mapping[str, Any]
+
+
 @dataclass(frozen=True)
 class CandidateChange:
     """A candidate new value for one setting or section.
@@ -58,6 +77,49 @@ class CandidateChange:
     suggested: Any
     made_by: frozenset[int]
     not_made_by: frozenset[int]
+
+
+def one_per_author(rows: Iterable[Row]) -> list[Row]:
+    """Choose each author's longest run that has a curve and can be compared.
+
+    Choosing the best run would favour the authors who tried most often.
+    """
+    chosen: dict[str, Row] = {}
+    for row in sorted(rows, key=lambda row: (-(row.steps or 0), row.name)):
+        has_curve = row.source in ("events", "self-play")
+        if row.steps and has_curve and may_lead(row):
+            chosen.setdefault(author_of(row.name), row)
+    return list(chosen.values())
+
+
+def step_most_reached(rows: Sequence[Row]) -> int | None:
+    """Return the largest step that `SHARE_AT_STEP` of these runs reached, or None without runs."""
+    lengths = sorted((row.steps or 0 for row in rows), reverse=True)
+    return lengths[math.ceil(SHARE_AT_STEP * len(lengths)) - 1] if lengths else None
+
+
+def peer_at(step: int, behavior: Behavior, metric: Metric) -> Peer | None:
+    """Score a run by its mean over the last fifth of the steps up to `step`.
+
+    Returns None if its settings are unknown or changed on a resume, or no part of its curve covers that
+    range. A board's score would be biased here: it averages at least three summaries, so on a rising curve it
+    is lower for a run with a larger `summary_freq`.
+    """
+    settings, start = training_settings(behavior.settings), (1 - AVERAGED_SHARE) * step
+    has_changed = any(training_settings({change.key: change.after}) for change in behavior.setting_changes)
+    if not settings or has_changed or not reached(behavior.steps, step):
+        return None
+    for part in unbroken_parts(behavior, curve_points(behavior, metric)):
+        if len(part) < 2:
+            continue
+        steps, values = np.array([(point.step, point.value) for point in part]).T
+        widths = np.diff(steps, prepend=2 * steps[0] - steps[1])
+        # A window's mean describes its middle, though it is logged under its last step.
+        middles = steps - widths / 2
+        if middles[0] <= start and steps[-1] >= step - min(widths[-1], step - start):
+            samples = np.interp(np.linspace(start, step, max(_SAMPLES, len(steps))), middles, values)
+            return Peer(statistics.fmean(samples), behavior.steps or 0, settings)
+    return None
 
 
 def possible_changes(own: Mapping[str, Any], peers: Sequence[Peer]) -> list[CandidateChange]:
@@ -188,6 +250,7 @@ class _Effect(NamedTuple):
         p: The larger of two p-values: that for the scores, and that for their ranks.
     """
 
+    change: CandidateChange
     gain: float
     error: float
     freedom: int
@@ -210,51 +273,28 @@ def select_suggestions(
     """
     found: list[Suggestion] = []
     taken: list[CandidateChange] = []
-    remaining = list(changes)
+    remaining, tests = list(changes), len(changes)
     for _ in range(MOST_ROUNDS):
-        effects = [(change, effect) for change in remaining if (effect := _effect(change, taken, peers))]
-        significant = [
-            (change, effect)
-            for change, effect in effects
-            if effect.gain > 0 and effect.p * len(changes) < ERROR_RATE
-        ]
-        significant.sort(key=lambda pair: (pair[1].margin(len(changes)) - pair[1].gain, pair[0].setting))
+        effects = filter(None, (_effect(change, taken, peers) for change in remaining))
+        significant = [each for each in effects if each.gain > 0 and each.p * tests < ERROR_RATE]
         if not significant:
             break
-        bundle = _with_inseparable(significant, taken, peers)
-        remaining = [
-            change for change in remaining if not any(_overlap(change, other) for other, _ in bundle)
-        ]
-        taken.append(bundle[0][0])
-        after = own
-        for change, _ in bundle:
-            after = changed(after, change.setting, change.suggested)
+        best, *rivals = sorted(significant, key=lambda e: (e.margin(tests) - e.gain, e.change.setting))
+        bundle, after = [best], own
+        for rival in rivals:
+            if not any(_overlap(rival.change, each.change) for each in bundle):
+                # A rival explains the gain equally well if beside it the gain is no longer significant.
+                beside_rival = _effect(best.change, [*taken, rival.change], peers)
+                if beside_rival is None or beside_rival.p >= ERROR_RATE:
+                    bundle.append(rival)
+        remaining = [change for change in remaining if not any(_overlap(change, e.change) for e in bundle)]
+        taken.append(best.change)
+        for each in bundle:
+            after = changed(after, each.change.setting, each.change.suggested)
         if is_trainable(after) or not is_trainable(own):
             own = after
-            found += [
-                _suggestion(change, effect, [each for each, _ in bundle], len(changes))
-                for change, effect in bundle
-            ]
+            found += [_suggestion(each, bundle, tests) for each in bundle]
     return found
-
-
-def _with_inseparable(
-    significant: Sequence[tuple[CandidateChange, _Effect]],
-    taken: Sequence[CandidateChange],
-    peers: Sequence[Peer],
-) -> list[tuple[CandidateChange, _Effect]]:
-    """Return the first of the `significant` changes, with the others that explain its gain equally well.
-
-    Such a rival is one beside which, and beside the changes already `taken`, the gain is not significant.
-    """
-    best, *rivals = significant
-    bundle = [best]
-    for rival, effect in rivals:
-        if not any(_overlap(rival, change) for change, _ in bundle):
-            beside_rival = _effect(best[0], [*taken, rival], peers)
-            if beside_rival is None or beside_rival.p >= ERROR_RATE:
-                bundle.append((rival, effect))
-    return bundle
 
 
 def _overlap(a: CandidateChange, b: CandidateChange) -> bool:
@@ -262,10 +302,9 @@ def _overlap(a: CandidateChange, b: CandidateChange) -> bool:
     return f"{a.setting}.".startswith(f"{b.setting}.") or f"{b.setting}.".startswith(f"{a.setting}.")
 
 
-def _suggestion(
-    change: CandidateChange, effect: _Effect, bundle: Sequence[CandidateChange], tests: int
-) -> Suggestion:
+def _suggestion(effect: _Effect, bundle: Sequence[_Effect], tests: int) -> Suggestion:
     """Build the suggestion for one of a `bundle` of inseparable changes, out of `tests` changes tested."""
+    change = effect.change
     return Suggestion(
         setting=change.setting,
         current=change.current,
@@ -275,7 +314,7 @@ def _suggestion(
         high=effect.gain + effect.margin(tests),
         authors=len(change.made_by),
         compared_authors=len(change.not_made_by),
-        together_with=tuple(other.setting for other in bundle if other is not change),
+        together_with=tuple(other.change.setting for other in bundle if other is not effect),
     )
 
 
@@ -296,4 +335,4 @@ def _effect(
     if math.isinf(fit.error[0]):
         return None
     p = two_sided_p(float(min(fit.t[0], fit.rank_t[0])), fit.freedom)
-    return _Effect(float(fit.gain[0]), float(fit.error[0]), fit.freedom, p)
+    return _Effect(change, float(fit.gain[0]), float(fit.error[0]), fit.freedom, p)

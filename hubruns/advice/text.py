@@ -70,21 +70,19 @@ def _overview_rows(advice: RunAdvice) -> Iterator[tuple[str, str]]:
         )
     yield metric.title, score
     yield from policy_rows(advice.earlier_policy, advice.played)
-    told: set[str | None] = {finding.code for finding in advice.findings}
     if advice.rank is None:
         yield "Rank", f"None: no other run of {advice.behavior} was found. --against names some."
     else:
-        rank = f"{advice.rank:,} of {advice.of:,}{_AMONG[advice.community]}"
-        if cause := advice.provisional_cause:
-            rank += f", provisionally. {cause.reason}"
-            told.add(cause.flag)
-        yield "Rank", rank
+        provisional = f", provisionally. {advice.why_provisional}" if advice.provisional else ""
+        yield "Rank", f"{advice.rank:,} of {advice.of:,}{_AMONG[advice.community]}{provisional}"
     if advice.community == "hub" and advice.same_game:
         yield "Game", f"Taken for the Hub's {advice.behavior}, {_SAME_GAME[advice.same_game]}"
     elif advice.community == "beside" and not advice.same_game:
         unused = f"The Hub's runs of {advice.behavior} may be of other games, so they are not used."
         yield "Game", f"{unused} If yours is the same, give --env {shlex.quote(advice.behavior)}."
-    yield from (("Note", FLAGS[flag]) for flag in advice.flags if flag not in told)
+    told = {finding.code for finding in advice.findings}
+    notes = (FLAGS[flag] for flag in advice.flags if flag not in told)
+    yield from (("Note", note) for note in notes if advice.rank is None or note != advice.why_provisional)
     if advice.target is not None and metric.is_reward:
         yield "Target", _target(advice, advice.target)
     if leaders := advice.leaders:

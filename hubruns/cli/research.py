@@ -36,7 +36,7 @@ def compare(sources: tuple[str, ...], form: str, **options: Any) -> None:
 
 
 def _write(result: hubruns.Comparison, form: str) -> None:
-    from hubruns.comparison.rows import run_rows
+    from hubruns.comparison.compare import run_rows
     from hubruns.comparison.text import DOCUMENT, SCREEN, comparison_blocks, remarks
     from hubruns.report.records import csv_lines, json_document
 

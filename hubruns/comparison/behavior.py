@@ -1,7 +1,7 @@
 """Comparing one behavior's runs: choosing a common step, scoring each run there, and testing groups."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from hubruns.analyze import environments, settings
@@ -11,16 +11,15 @@ from hubruns.analyze.metric import REWARD, TRAINING_ELO, Metric, default_metric,
 from hubruns.analyze.skew import skew
 from hubruns.analyze.timeline import effort
 from hubruns.comparison import verdicts
-from hubruns.comparison.common_step import common_step
 from hubruns.comparison.fairness import FLAGGED_FINDINGS, LESSON_DIFFERS, warnings
 from hubruns.comparison.grouping import RunGroup, find_group
 from hubruns.comparison.measure import (
     Measurement,
     Played,
     Scorer,
-    is_finished,
+    common_step,
     steps_to_target,
-    without_repeats,
+    training_key,
 )
 from hubruns.comparison.model import (
     FOLDER,
@@ -31,6 +30,7 @@ from hubruns.comparison.model import (
     ComparisonOptions,
     Difference,
     Member,
+    Trial,
 )
 from hubruns.comparison.verdicts import Sample, Stray
 from hubruns.core.codes import look_up
@@ -61,67 +61,74 @@ def compare_behavior(
     scorer = Scorer(metric, terms.stat, target)
     baseline = None if terms.baseline is None else find_group(terms.baseline, groups)
     preferred = _by_precedence(members, groups, baseline, played)
-    originals = _originals([*preferred, *unsure])
+    originals = _repeats([*preferred, *unsure], _fingerprint)
 
     step, shortest = terms.at_step, None
     if step is None and terms.at_time is None and not played:
-        distinct = [[m for m in group.members if m.run.name not in originals] for group in groups]
+        distinct = [[member for member in group.members if member not in originals] for group in groups]
         step, shortest = common_step(distinct, baseline, scorer) or (None, None)
-
-    differing = settings.differing([member.settings for member in members])
     scores = {
-        member: played.scores[member.run.name] if played else scorer.of_member(member, step, terms.at_time)
+        member: played.scores[member.name] if played else scorer.of_member(member, step, terms.at_time)
         for member in (*members, *unsure)
     }
-    runs = []
-    holders: dict[str, str] = {}
-    for member in preferred:
-        run, behavior = member.run, member.behavior
-        found = scores[member]
-        policy = played.policies.get(run.name) if played and run.name not in originals else None
-        if policy and (holder := holders.setdefault(policy, run.name)) != run.name:
-            found = scores[member] = Measurement(behavior, f"same policy as {holder}")
-        if member not in group_names or run.name in originals:
-            reason = (
-                f"same logs as {originals[run.name]}" if member in group_names else "in none of the groups"
-            )
-            found = replace(found, no_score_reason=reason, lost=False)
-        spent = effort(run, behavior)
-        is_late_mean = not played and terms.stat == "late" and metric.name != TRAINING_ELO.name
+
+    def leave_out(member: Member, reason: str) -> None:
+        scores[member] = replace(scores[member], no_score_reason=reason, lost=False)
+
+    if played:
+        trainings = (member for member in preferred if member not in originals)
+        for member, first in _repeats(trainings, lambda m: played.policies.get(m.name)).items():
+            scores[member] = Measurement(member.behavior, f"same policy as {first}")
+    failed = {
+        member: found.value
+        for member, found in scores.items()
+        if found.lost and member not in originals and not (played and member.is_finished)
+    }
+    for member in members:
+        if member not in group_names:
+            leave_out(member, "in none of the groups")
+        elif member in originals:
+            leave_out(member, f"same logs as {originals[member]}")
+    # Counting a run before it branched off another would pass one training off as two seeds that agree.
+    scored = (member for member in preferred if not scores[member].no_score_reason)
+    for member, first in _repeats(scored, lambda m: training_key(scores[m], metric)).items():
+        leave_out(member, f"same training as {first} until then")
+
+    differing = settings.differing([member.settings for member in members])
+    is_late_mean = not played and terms.stat == "late" and metric.name != TRAINING_ELO.name
+
+    def compared_run(member: Member) -> ComparedRun:
+        behavior, found, spent = member.behavior, scores[member], effort(member.run, member.behavior)
         own = masked_settings({k: v for k in differing if (v := member.settings.get(k)) is not None})
-        runs.append(
-            ComparedRun(
-                name=run.name,
-                group=group_names.get(member, ""),
-                steps=behavior.steps,
-                score=found.behavior.score,
-                elo=standard_elo(found.behavior),
-                steps_per_second=spent.speed if spent else None,
-                steps_to_target=None if target is None else steps_to_target(behavior, target_of, target),
-                settings={key: own.get(key) for key in differing},
-                left_out=found.no_score_reason,
-                value=found.value,
-                low=found.low,
-                high=found.high,
-                from_step=found.from_step,
-                to_step=found.to_step,
-                reached=found.reached,
-                lessons=_lessons(member, found),
-                flags=_flags(member, found.behavior, metric if is_late_mean else None),
-                copy_of=originals.get(run.name),
-                lost=found.lost,
-            )
+        return ComparedRun(
+            name=member.name,
+            group=group_names.get(member, ""),
+            steps=behavior.steps,
+            score=found.behavior.score,
+            elo=standard_elo(found.behavior),
+            steps_per_second=spent.speed if spent else None,
+            steps_to_target=None if target is None else steps_to_target(behavior, target_of, target),
+            settings={key: own.get(key) for key in differing},
+            left_out=found.no_score_reason,
+            value=found.value,
+            low=found.low,
+            high=found.high,
+            from_step=found.from_step,
+            to_step=found.to_step,
+            reached=found.reached,
+            lessons=_lessons(member, found),
+            flags=_flags(member, found.behavior, metric if is_late_mean else None),
+            copy_of=originals.get(member),
+            lost=found.lost,
         )
-    runs = without_repeats(runs, {member.run.name: member.behavior for member in members}, metric)
-    by_name = {run.name: run for run in runs}
-    runs = [by_name[member.run.name] for member in members]
+
     compared = ComparedBehavior(
         name=name,
         metric=metric.name,
         at_step=step,
         shortest=shortest,
         target=target,
-        runs=_with_lesson_flags(runs),
+        runs=_with_lesson_flags([compared_run(member) for member in members]),
         groups=(),
         stat=terms.stat,
         lower_is_better=metric.lower_is_better,
@@ -130,13 +137,8 @@ def compare_behavior(
         played=played.setup if played else None,
         played_itself=bool(played and played.against_itself),
     )
-    failed = {
-        member: found.value
-        for member, found in scores.items()
-        if found.lost and member.run.name not in originals and not (played and is_finished(member))
-    }
-    strays = _strays(failed, groups, by_name)
-    compared = _with_groups(compared, groups, baseline, played, strays)
+    strays = _strays(failed, groups, scores)
+    compared = _with_groups(compared, groups, baseline, played.noise if played else {}, strays)
     return replace(compared, warnings=tuple(warnings(compared, members, strays)))
 
 
@@ -166,15 +168,15 @@ def _by_precedence(
     ranks = {m: (i == baseline, len(group.members)) for i, group in enumerate(groups) for m in group.members}
 
     def rank(member: Member) -> tuple[int, ...]:
-        has_result = not played or played.scores[member.run.name].value is not None
-        has_played = bool(played and member.run.name in played.rated)
+        has_result = not played or played.scores[member.name].value is not None
+        has_played = bool(played and member.name in played.rated)
         return member in ranks, has_result, *ranks.get(member, ()), has_played
 
     return sorted(members, key=rank, reverse=True)
 
 
 def _strays(
-    failed: Mapping[Member, float | None], groups: Sequence[RunGroup], runs: Mapping[str, ComparedRun]
+    failed: Mapping[Member, float | None], groups: Sequence[RunGroup], scores: Mapping[Member, Measurement]
 ) -> list[Stray]:
     """Find the `failed` runs, given with their last scores, that have no group to speak for them.
 
@@ -183,8 +185,8 @@ def _strays(
     """
     at_home: set[Member] = set()
     for group in groups:
-        counted = [run for member in group.members if not (run := runs[member.run.name]).left_out]
-        if len(counted) >= MIN_RUNS and not all(run.lost for run in counted):
+        counted = [scores[member] for member in group.members if not scores[member].no_score_reason]
+        if len(counted) >= MIN_RUNS and not all(each.lost for each in counted):
             at_home.update(group.members)
     everyone = [*failed, *(member for group in groups for member in group.members)] if failed else []
     varied = settings.differing([settings.influential(settings.of_experiment(m.settings)) for m in everyone])
@@ -198,28 +200,27 @@ def _strays(
             and any(all(m.settings.get(key, value) == value for key, value in known) for m in group.members)
         )
         if fitting:
-            strays.append(Stray(member.run.name, failed[member], fitting))
+            strays.append(Stray(member.name, failed[member], fitting))
     return strays
 
 
-def _originals(members: Sequence[Member]) -> dict[str, str]:
-    """Map each run that is a copy of an earlier one to the name of that one."""
-    first: dict[str, str] = {}
-    originals = {}
-    for member in members:
-        run = member.run
-        identity = identify(run, member.behavior)
-        fingerprint = identity.training or identity.checkpoint
-        if fingerprint and (original := first.setdefault(fingerprint, run.name)) != run.name:
-            originals[run.name] = original
-    return originals
+def _repeats(members: Iterable[Member], key: Callable[[Member], Hashable]) -> dict[Member, str]:
+    """Map each run whose key is known, and is that of an earlier run, to the name of that one."""
+    first: dict[Hashable, Member] = {}
+    earliest = {member: first.setdefault(own, member) for member in members if (own := key(member))}
+    return {member: other.name for member, other in earliest.items() if other is not member}
+
+
+def _fingerprint(member: Member) -> str | None:
+    """Identify a run's logs."""
+    identity = identify(member.run, member.behavior)
+    return identity.training or identity.checkpoint
 
 
 def _flags(member: Member, scored: Behavior, averaged: Metric | None) -> tuple[str, ...]:
     """List what makes comparing a run unfair. Its score may be the late mean of an `averaged` curve."""
-    own = (each.code for each in member.run.findings if each.behavior in (None, scored.name))
     # What skews the score at the run's end need not skew the one that is compared, and the other way round.
-    codes = {code for code in own if not look_up(code).skews_score}
+    codes = {code for code in member.findings if not look_up(code).skews_score}
     if averaged and (skewed := skew(member.run, scored, None if averaged.is_reward else averaged.name)):
         codes.add(skewed.code)
     return tuple(code for code in FLAGGED_FINDINGS if code in codes)
@@ -251,7 +252,7 @@ def _with_groups(
     compared: ComparedBehavior,
     groups: Sequence[RunGroup],
     baseline: int | None,
-    played: Played | None,
+    noise: Mapping[str, Sequence[float]],
     strays: Collection[Stray],
 ) -> ComparedBehavior:
     """Add the groups' statistics, their tests and a sweep's effects. `baseline` is a position in `groups`."""
@@ -261,24 +262,30 @@ def _with_groups(
     varied = [
         key for key in settings.differing(list(map(settings.influential, own))) if key != settings.ENV_PATH
     ]
-    samples = [_sample(group, runs, varied, compared.at_own_ends) for group in groups]
-    if played and played.noise:
-        samples = [replace(s, noise={name: played.noise[name] for name in s.values}) for s in samples]
+
+    def trial(member: Member, run: ComparedRun) -> Trial:
+        known = {key: member.settings[key] for key in varied if key in member.settings}
+        conditions = {key: settings.public_spelling(key, value) for key, value in known.items()}
+        conditions |= {_LESSON + name: str(lesson) for name, lesson in run.lessons.items()}
+        if compared.at_own_ends and run.steps:
+            conditions[_LENGTH] = f"{run.steps:.2g}"
+        return Trial(run.name, run.value or 0.0, known, run.lost, noise.get(run.name, ()), conditions)
+
+    samples = []
+    for group in groups:
+        pairs = [(member, runs[member.name]) for member in group.members]
+        trials = [trial(member, run) for member, run in pairs if not run.left_out]
+        unscored = sum(run.lost for _, run in pairs if run.left_out)
+        samples.append(Sample(group.name, trials, group.values, unscored))
     reference = None if baseline is None else samples[baseline]
     found, effects = verdicts.judge(
         [] if compared.played_itself else samples, reference, compared.fewer_is_better, strays
     )
-    if played:
+    if compared.played:
         effects = [replace(e, reason="unplayed") if e.reason == "ended-early" else e for e in effects]
     differences = tuple(map(_as_a_whole, found))
     tests = {difference.group: difference for difference in differences}
-    summaries = (
-        replace(
-            verdicts.summarized(sample, reference, tests.get(sample.name)),
-            lost=sum(runs[member.run.name].lost for member in group.members),
-        )
-        for sample, group in zip(samples, groups, strict=True)
-    )
+    summaries = (verdicts.summarized(sample, reference, tests.get(sample.name)) for sample in samples)
     return replace(compared, groups=tuple(summaries), differences=differences, effects=tuple(effects))
 
 
@@ -290,24 +297,3 @@ def _as_a_whole(test: Difference) -> Difference:
     own = [key for key in test.also_differs if not key.startswith((_LESSON, _LENGTH))]
     others = tuple(key for key in test.also_differs if key not in own)
     return replace(test, settings=(*test.settings, *own), also_differs=others)
-
-
-def _sample(
-    group: RunGroup, runs: Mapping[str, ComparedRun], varied: Sequence[str], at_own_ends: bool
-) -> Sample:
-    """Collect a group's counted scores, with the `varied` settings and the lessons behind them."""
-    values, conditions, known = {}, [], {}
-    for member in group.members:
-        run = runs[member.run.name]
-        if run.left_out or run.value is None:
-            continue
-        values[run.name] = run.value
-        known[run.name] = {key: member.settings[key] for key in varied if key in member.settings}
-        condition = {key: settings.public_spelling(key, value) for key, value in known[run.name].items()}
-        condition |= {_LESSON + name: str(lesson) for name, lesson in run.lessons.items()}
-        if at_own_ends and run.steps:
-            condition[_LENGTH] = f"{run.steps:.2g}"
-        conditions.append(condition)
-    lost = frozenset(member.run.name for member in group.members if runs[member.run.name].lost)
-    unscored = lost.difference(values)
-    return Sample(group.name, values, group.values, conditions, lost - unscored, len(unscored), known)

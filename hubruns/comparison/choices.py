@@ -1,15 +1,19 @@
 """Parsing a comparison's options, and matching the names in them with the runs' curves and groups."""
 
+import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 
 from hubruns.analyze.metric import BUILT_IN, Metric, find_curve, matching_curves, metric_named
+from hubruns.analyze.settings import spell
 from hubruns.comparison.grouping import RunGroup, find_group
 from hubruns.comparison.model import MIN_RUNS, ComparedBehavior, ComparisonOptions
-from hubruns.core.errors import UsageError
-from hubruns.core.run import Behavior
+from hubruns.core.errors import Message, UsageError
+from hubruns.core.options import CompareOptions
+from hubruns.core.run import Behavior, Run
 from hubruns.core.wording import listed, suggestion
+from hubruns.parse.arguments import parse_steps
 
 # The groups of each behavior.
 Groups = Collection[Sequence[RunGroup]]
@@ -24,7 +28,52 @@ _SECONDS_PER_UNIT = {
 }
 
 
-def parse_duration(value: str | float | timedelta | None) -> float | None:
+def parse_options(options: CompareOptions) -> ComparisonOptions:
+    """Check and parse the options that need no runs."""
+    target, stat = options["target"], options["stat"]
+    at_step, at_time = options["at_step"], options["at_time"]
+    if target is not None and not math.isfinite(target):
+        raise UsageError(Message("--target must be a finite number."), "Give the value to reach.")
+    if at_time is not None and at_step is not None:
+        raise UsageError(
+            Message("--at-step and --at-time are two ways to end the runs."), "Give one of them."
+        )
+    if at_time is not None and stat == "steps-to-target":
+        raise UsageError(
+            Message(
+                "Steps to a target cannot be compared with --at-time: a slower machine would seem to "
+                "need fewer."
+            ),
+            Message("Use --at-step."),
+        )
+    by_play = options["evaluations"] is not None or options["matches"] is not None
+    if by_play and (at_step, at_time, target, stat) != (None, None, None, "late"):
+        raise UsageError(
+            "A comparison by play is of each run's final policy.",
+            Message("Leave out --at-step, --at-time, --stat and --target."),
+        )
+    if callable(options["group_by"]) or isinstance(options["group_by"], Mapping):
+        raise UsageError(Message("--group-by takes names of settings."), Message("Give this to --group."))
+    return ComparisonOptions(
+        lower_is_better=options["lower_is_better"],
+        stat=stat,
+        at_step=parse_steps(at_step),
+        at_time=_parse_duration(at_time),
+        target=target,
+        baseline=_group_name(options["baseline"]),
+    )
+
+
+def _group_name(baseline: str | Run | Mapping[str, object] | None) -> str | None:
+    """Spell a baseline that is a run or a mapping of settings as the command line would."""
+    if isinstance(baseline, Run):
+        return baseline.name
+    if isinstance(baseline, Mapping):
+        return ", ".join(f"{key}={spell(value)}" for key, value in baseline.items())
+    return None if baseline is None else str(baseline)
+
+
+def _parse_duration(value: str | float | timedelta | None) -> float | None:
     """Parse "30m", "1.5h" or "1h30m" as seconds. A number is seconds, but text must name its unit."""
     if value is None:
         return None
@@ -110,7 +159,7 @@ def check_known(name: str, groups: Groups) -> None:
     """Raise `UsageError`, with suggestions, unless the name means a group of some behavior."""
     if not _is_known(name, groups):
         names = list(dict.fromkeys(group.name for each in groups for group in each))
-        runs = [member.run.name for each in groups for group in each for member in group.members]
+        runs = [member.name for each in groups for group in each for member in group.members]
         raise UsageError(
             f"There is no group or run {name}.",
             f"{suggestion(name, names + runs)}The groups are: {'; '.join(names[:_MAX_GROUPS_NAMED])}.",

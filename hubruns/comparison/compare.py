@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass, field, fields, replace
 from itertools import chain
 from typing import TYPE_CHECKING, overload
 
-from hubruns.analyze.settings import spell
 from hubruns.boards.load import loaded_runs
 from hubruns.boards.notebook import left_out
 from hubruns.comparison.behavior import compare_behavior
 from hubruns.comparison.choices import (
     check_known,
     logged_metric,
-    parse_duration,
+    parse_options,
     plotted_metrics,
     resolved_labels,
     unused_options,
@@ -24,16 +22,15 @@ from hubruns.comparison.grouping import group_runs, relabelled
 from hubruns.comparison.latex import comparison_latex
 from hubruns.comparison.measure import Played
 from hubruns.comparison.members import Members, assigned, by_behavior, narrowed, setting_key
-from hubruns.comparison.model import BY_RUN, FOLDER, ComparedBehavior, ComparisonOptions
-from hubruns.comparison.rows import difference_rows, effect_rows, group_rows, run_rows
+from hubruns.comparison.model import BY_RUN, EFFECT_KEYS, FOLDER, ComparedBehavior, Difference, Group
 from hubruns.comparison.text import comparison_blocks
 from hubruns.core.board import Unranked
 from hubruns.core.errors import HubrunsError, Message, UsageError
 from hubruns.core.options import CompareOptions, PathLike
 from hubruns.core.redaction import publishable
-from hubruns.core.run import Behavior, Run
+from hubruns.core.run import Behavior
 from hubruns.core.wording import counted, listed
-from hubruns.parse.arguments import check_choice, names, parse_steps
+from hubruns.parse.arguments import check_choice, names
 from hubruns.report.blocks import as_html
 from hubruns.report.records import frame
 from hubruns.sources.public import names_keywords, takes_options
@@ -46,7 +43,15 @@ if TYPE_CHECKING:
     from hubruns.comparison.plot import Plot
     from hubruns.report.records import DataFrame
 
-_TABLES = {"runs": run_rows, "groups": group_rows, "differences": difference_rows, "effects": effect_rows}
+# The columns of the table of runs, which has the settings between `_GROUP` and `_LAST`.
+_RUN = ("name", "group", "steps", "elo", "steps_per_second", "steps_to_target", "left_out")
+_SCORE = ("mean", "source", "signal", "std", "episodes", "low", "high", "from_step", "to_step")
+_GROUP = ("iqm", "low", "high", "improvement", "verdict")
+_LAST = (
+    *("stat", "at_time", "value", "value_low", "value_high", "reached", "flags", "group_mean", "group_std"),
+    *("group_difference", "group_difference_low", "group_difference_high", "group_p", "group_also_differs"),
+    *("lost", "group_lost"),
+)
 
 
 class NothingToPlotError(HubrunsError):
@@ -112,8 +117,8 @@ class Comparison:
             Without a path, the plot. It shows in a notebook, and has `save(path)`, `figure`, `caption`,
             `to_latex(path)` and `notes`.
         """
-        # These take 0.2 s to import, mostly for numpy, and a table needs none of it.
-        from hubruns.comparison.panels import PlotOptions, comparison_panels
+        # These take 0.6 s to import, for matplotlib and numpy, and a table needs none of it.
+        from hubruns.comparison.panels import comparison_panels
         from hubruns.comparison.plot import Plot, parse_size
 
         check_choice("axis", by, ("step", "time"))
@@ -125,13 +130,14 @@ class Comparison:
         metrics = [
             each for name in names(curves) for each in plotted_metrics(name, self._run_behaviors.values())
         ]
-        options = PlotOptions(list(dict.fromkeys(metrics)), by == "time", smooth)
-        drawn = comparison_panels(self.behaviors, self._run_behaviors, options)
-        if not drawn.panels:
+        panels, omissions = comparison_panels(
+            self.behaviors, self._run_behaviors, list(dict.fromkeys(metrics)), by == "time", smooth
+        )
+        if not panels:
             raise NothingToPlotError(
                 "These runs have no curves to plot.", "Give folders that have their event files."
             )
-        plot = Plot(drawn.panels, whole_size, tuple(drawn.omissions))
+        plot = Plot(panels, whole_size, tuple(omissions))
         if axes is not None:
             plot.draw(axes)
         if path is None:
@@ -141,8 +147,15 @@ class Comparison:
 
     def to_pandas(self, table: str = "runs") -> DataFrame:
         """Return a pandas frame of the "runs" (as in the CSV), the "groups", "differences" or "effects"."""
-        check_choice("table", table, list(_TABLES))
-        return frame(*_TABLES[table](self.behaviors))
+        check_choice("table", table, ("runs", "groups", "differences", "effects"))
+        if table == "runs":
+            return frame(*run_rows(self.behaviors))
+        if table == "effects":
+            effects = ([b.name, *each.record().values()] for b in self.behaviors for each in b.effects)
+            return frame(("behavior", *EFFECT_KEYS), effects)
+        keys = [each.name for each in fields(Group if table == "groups" else Difference)]
+        rows = ([b.name, *astuple(each)] for b in self.behaviors for each in getattr(b, table))
+        return frame(("behavior", *keys), rows)
 
     def to_latex(self) -> str:
         """Return a LaTeX table for each behavior. They need the packages booktabs and graphicx."""
@@ -180,7 +193,7 @@ def compare(*sources: Source, **options: Unpack[CompareOptions]) -> Comparison:
     Raises:
         HubrunsError: No run has trained a behavior, or the arguments do not fit the runs.
     """
-    terms = _terms(options)
+    terms = parse_options(options)
     # A comparison is made to be shared, so its runs' names must not reveal a host or a home folder.
     selection = replace(select(sources, options), publishing=True)
     played: Mapping[str, Played] = {}
@@ -199,12 +212,12 @@ def compare(*sources: Source, **options: Unpack[CompareOptions]) -> Comparison:
     keys = list(dict.fromkeys(setting_key(name, members) for name in group_by))
     labels = assigned(runs, options["group"])
     members, unsure = narrowed(members, options["where"], selection.notice)
-    behaviors = {(name, m.run.name): m.behavior for name, each in members.items() for m in each}
+    behaviors = {(name, m.name): m.behavior for name, each in members.items() for m in each}
     if options["metric"] is not None and not played:
         terms = replace(terms, metric=logged_metric(options["metric"], behaviors.values()))
 
     groups = {name: group_runs(each, keys, labels) for name, each in members.items()}
-    if ungrouped := [m.run.name for name, each in members.items() if not groups[name] for m in each]:
+    if ungrouped := [m.name for name, each in members.items() if not groups[name] for m in each]:
         selection.notice(
             f"Not compared, being in none of the groups: {listed(dict.fromkeys(ungrouped), 15)}."
         )
@@ -233,50 +246,36 @@ def compare(*sources: Source, **options: Unpack[CompareOptions]) -> Comparison:
     return Comparison(compared, unranked, runs.complete, runs.errors, behaviors)
 
 
-def _terms(options: CompareOptions) -> ComparisonOptions:
-    """Check and parse the options that need no runs."""
-    target, at_step, at_time, stat = (
-        options["target"],
-        options["at_step"],
-        options["at_time"],
-        options["stat"],
+def run_rows(behaviors: Sequence[ComparedBehavior]) -> tuple[Sequence[str], list[list[object]]]:
+    """Build the columns, and a row for each run with its group's statistics and the settings that differ."""
+    keys = list(dict.fromkeys(key for behavior in behaviors for key in behavior.runs[0].settings))
+    columns = (
+        "behavior",
+        "metric",
+        "at_step",
+        *_RUN,
+        *_SCORE,
+        *(f"group_{k}" for k in _GROUP),
+        *keys,
+        *_LAST,
     )
-    if target is not None and not math.isfinite(target):
-        raise UsageError(Message("--target must be a finite number."), "Give the value to reach.")
-    if at_time is not None and at_step is not None:
-        raise UsageError(
-            Message("--at-step and --at-time are two ways to end the runs."), "Give one of them."
-        )
-    if at_time is not None and stat == "steps-to-target":
-        raise UsageError(
-            Message(
-                "Steps to a target cannot be compared with --at-time: a slower machine would seem to "
-                "need fewer."
-            ),
-            Message("Use --at-step."),
-        )
-    by_play = options["evaluations"] is not None or options["matches"] is not None
-    if by_play and (at_step, at_time, target, stat) != (None, None, None, "late"):
-        raise UsageError(
-            "A comparison by play is of each run's final policy.",
-            Message("Leave out --at-step, --at-time, --stat and --target."),
-        )
-    if callable(options["group_by"]) or isinstance(options["group_by"], Mapping):
-        raise UsageError(Message("--group-by takes names of settings."), Message("Give this to --group."))
-    return ComparisonOptions(
-        lower_is_better=options["lower_is_better"],
-        stat=stat,
-        at_step=parse_steps(at_step),
-        at_time=parse_duration(at_time),
-        target=target,
-        baseline=_group_name(options["baseline"]),
-    )
+    return columns, [row for behavior in behaviors for row in _run_rows(behavior, keys)]
 
 
-def _group_name(baseline: str | Run | Mapping[str, object] | None) -> str | None:
-    """Spell a baseline that is a run or a mapping of settings as the command line would."""
-    if isinstance(baseline, Run):
-        return baseline.name
-    if isinstance(baseline, Mapping):
-        return ", ".join(f"{key}={spell(value)}" for key, value in baseline.items())
-    return None if baseline is None else str(baseline)
+def _run_rows(behavior: ComparedBehavior, keys: Sequence[str]) -> Iterator[list[object]]:
+    """Yield one behavior's rows, with a cell for each of the settings in `keys`."""
+    groups = {group.name: group for group in behavior.groups}
+    tests = {test.group: test for test in behavior.differences if groups[test.against].verdict == "baseline"}
+    for run in behavior.runs:
+        group, test = groups.get(run.group), tests.get(run.group)
+        yield [
+            *(behavior.name, behavior.metric, behavior.at_step),
+            *(getattr(run, key) for key in _RUN),
+            *(getattr(run.score, key, None) for key in _SCORE),
+            *(getattr(group, key, None) for key in _GROUP),
+            *(run.settings.get(key) for key in keys),
+            *(behavior.stat, behavior.at_time, run.value, run.low, run.high, run.reached, run.flags),
+            *(getattr(group, key, None) for key in ("mean", "std")),
+            *(getattr(test, key, None) for key in ("difference", "low", "high", "p", "also_differs")),
+            *(run.lost, getattr(group, "lost", None)),
+        ]

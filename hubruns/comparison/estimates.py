@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 from hubruns.analyze.student_t import critical_value, two_sided_p
@@ -11,7 +12,6 @@ from hubruns.analyze.student_t import critical_value, two_sided_p
 ERROR_RATE = 0.05
 # Event files hold 32-bit numbers, so a smaller relative difference may be rounding.
 _ROUNDING = 1e-7
-_SMALLEST_P = 0.001
 _SHUFFLES = 4000
 
 
@@ -24,27 +24,22 @@ class MeanTest(NamedTuple):
     p: float
 
 
-def mean(values: Sequence[float]) -> float:
-    """Return the arithmetic mean, which does not depend on the order of the values."""
-    return math.fsum(values) / len(values)
-
-
 def variance(values: Sequence[float]) -> float:
     """Return the sample variance of two or more values."""
-    centre = mean(values)
+    centre = fmean(values)
     return math.fsum((value - centre) ** 2 for value in values) / (len(values) - 1)
 
 
 def interquartile_mean(values: Sequence[float]) -> float:
     """Return the mean without the lowest and highest quarter, rounded down to whole runs."""
     cut = len(values) // 4
-    return mean(sorted(values)[cut : len(values) - cut])
+    return fmean(sorted(values)[cut : len(values) - cut])
 
 
 def mean_interval(values: Sequence[float]) -> tuple[float, float]:
     """Return Student's 95% interval for the mean of two or more values."""
     margin = critical_value(ERROR_RATE, len(values) - 1) * math.sqrt(variance(values) / len(values))
-    return mean(values) - margin, mean(values) + margin
+    return fmean(values) - margin, fmean(values) + margin
 
 
 def improvement(ours: Sequence[float], theirs: Sequence[float]) -> float:
@@ -61,7 +56,7 @@ def unseen_variance(ours: Sequence[Sequence[float]], theirs: Sequence[Sequence[f
     `regress`.
     """
     sources = zip(zip(*ours, strict=True), zip(*theirs, strict=True), strict=True)
-    parts = ((mean(a) - mean(b)) ** 2 - variance(a) / len(a) - variance(b) / len(b) for a, b in sources)
+    parts = ((fmean(a) - fmean(b)) ** 2 - variance(a) / len(a) - variance(b) / len(b) for a, b in sources)
     return max(0.0, math.fsum(parts))
 
 
@@ -75,9 +70,9 @@ def compare_means(
     `unseen` is a further variance of the difference.
     """
     n, m = len(ours), len(theirs)
-    difference = mean(ours) - mean(theirs)
+    difference = fmean(ours) - fmean(theirs)
     own, other = variance(ours) / n, variance(theirs) / m
-    rounding = _ROUNDING * max(abs(mean(ours)), abs(mean(theirs)))
+    rounding = _ROUNDING * max(abs(fmean(ours)), abs(fmean(theirs)))
     if own + other + unseen == 0:
         p = float(abs(difference) <= rounding)
         return MeanTest(difference, difference - rounding, difference + rounding, p)
@@ -106,8 +101,3 @@ def shuffle_p(groups: Sequence[Sequence[float]]) -> float:
     sums = np.add.reduceat(np.vstack([values, shuffled]), np.cumsum(sizes) - sizes, axis=1)
     spreads = np.sum(sums**2 / sizes, axis=1)
     return float(np.mean(spreads >= spreads[0] * (1 - 1e-9)))
-
-
-def p_value(p: float) -> str:
-    """Format a p-value, with three decimals where the third can matter."""
-    return f"<{_SMALLEST_P}" if p < _SMALLEST_P else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"

@@ -1,11 +1,11 @@
 """What may make a comparison unfair, in sentences for whoever reads its table."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from hubruns.analyze import score, settings
 from hubruns.analyze.metric import TRAINING_ELO, reached
-from hubruns.comparison.measure import sharing_a_start
+from hubruns.comparison.measure import curve_key
 from hubruns.comparison.model import ComparedBehavior, ComparedRun, Member
 from hubruns.comparison.verdicts import Stray
 from hubruns.core.codes import CODES
@@ -26,7 +26,7 @@ def warnings(compared: ComparedBehavior, members: Sequence[Member], strays: Sequ
     None of them names an option, so that they suit the command line and Python alike.
     """
     counted = compared.counted
-    by_name = {member.run.name: member for member in members}
+    by_name = {member.name: member for member in members}
     if compared.played_itself:
         yield "Each policy played both teams, so its reward does not show its strength. Nothing is tested."
     yield from _confounded_tests(compared)
@@ -77,12 +77,7 @@ def _collapsed_winners(compared: ComparedBehavior, by_name: dict[str, Member]) -
             for run in compared.counted
             if by_name[run.name].settings.get(effect.setting) == effect.best
         )
-    collapsed = {
-        name
-        for name, member in by_name.items()
-        for finding in member.run.findings
-        if finding.code == "collapsed" and finding.behavior in (None, member.behavior.name)
-    }
+    collapsed = {name for name, member in by_name.items() if "collapsed" in member.findings}
     if shares := [
         f"{count} of the {len(runs)} runs {which}" if len(runs) > 1 else f"the run {which}"
         for which, runs in winners.items()
@@ -132,7 +127,7 @@ def _unequal_signals(compared: ComparedBehavior) -> Iterator[str]:
 
 def _unseen_differences(members: Sequence[Member]) -> Iterator[str]:
     """Warn of runs whose settings are unknown, and of differences in paths and command lines."""
-    unknown = [member.run.name for member in members if not member.has_settings and member.behavior.steps]
+    unknown = [member.name for member in members if not member.has_settings and member.behavior.steps]
     if unknown:
         yield f"The logs do not give the settings of {listed(unknown)}."
     keys = settings.differing([settings.influential(member.settings) for member in members])
@@ -156,11 +151,11 @@ def _repeated_seeds(compared: ComparedBehavior, by_name: dict[str, Member]) -> I
 
 def _shared_starts(compared: ComparedBehavior, by_name: dict[str, Member]) -> Iterator[str]:
     """Warn of runs in one group that were resumed from the same training."""
-    behaviors = {name: member.behavior for name, member in by_name.items()}
-    metric = compared.scored_by
-    if names := [
-        name for group in compared.groups for name in sharing_a_start(group.runs, behaviors, metric)
-    ]:
+    by_start: dict[Hashable, list[str]] = {}
+    for run in compared.counted:
+        if start := curve_key(by_name[run.name].behavior, compared.scored_by):
+            by_start.setdefault((run.group, start), []).append(run.name)
+    if names := [name for same in by_start.values() if len(same) > 1 for name in same]:
         yield f"{listed(names)} share the start of their training, so they are not independent seeds."
 
 

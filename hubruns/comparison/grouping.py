@@ -29,13 +29,13 @@ def group_runs(members: Sequence[Member], chosen: Sequence[str], labels: Mapping
     The user's `labels` for runs and `chosen` keys decide, if there are any. Otherwise runs are pooled only if
     their folder, build and settings are the same. A run that has no label, where others do, is in no group.
     """
-    members = [member for member in members if not labels or member.run.name in labels]
+    members = [member for member in members if not labels or member.name in labels]
     if BY_RUN in chosen:
-        return [RunGroup(member.run.name, (member,), {}) for member in members]
+        return [RunGroup(member.name, (member,), {}) for member in members]
     keys = [*[LABEL] * bool(labels), *chosen] or _default_keys(members)
     alike: dict[str, tuple[dict[str, Any], list[Member]]] = {}
     for member in members:
-        known = {LABEL: labels.get(member.run.name), **member.settings}
+        known = {LABEL: labels.get(member.name), **member.settings}
         values = {key: known[key] for key in keys if key in known}
         alike.setdefault(repr(values), (values, []))[1].append(member)
     groups: list[RunGroup] = []
@@ -105,7 +105,7 @@ def _named(groups: Sequence[RunGroup], keys: Sequence[str], is_chosen: bool) -> 
 
     def name(group: RunGroup) -> str:
         if len(group.members) == 1 and (is_long or not group.values):
-            return group.members[0].run.name
+            return group.members[0].name
         return ", ".join(part(key, group.values) for key in needed(group)) or "all runs"
 
     return [replace(group, name=name(group)) for group in groups]
@@ -117,7 +117,7 @@ def find_group(name: str, groups: Sequence[RunGroup]) -> int | None:
         if name == group.name:
             return position
     for position, group in enumerate(groups):
-        if name in group.aliases or any(name == member.run.name for member in group.members):
+        if name in group.aliases or any(name == member.name for member in group.members):
             return position
     found = [position for position, group in enumerate(groups) if _has_settings(group, name)]
     if len(found) > 1:

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from hubruns.analyze.metric import TRAINING_ELO
-from hubruns.comparison import phrases, sweep_text
-from hubruns.comparison.estimates import p_value
+from hubruns.comparison import phrases
 from hubruns.comparison.model import ComparedBehavior, Difference, Group
+from hubruns.comparison.phrases import ScoreFormatter, p_value
 from hubruns.core.wording import counted
 from hubruns.report.escape import plain
 
@@ -54,16 +54,14 @@ def _table(behavior: ComparedBehavior) -> str:
     if behavior.effects:
         groups = behavior.best_first(groups, lambda group: group.mean)
     numbers = {group.name: i for i, group in enumerate(groups, 1)} if behavior.differences else {}
-    formatter = phrases.ScoreFormatter(behavior)
+    formatter = ScoreFormatter(behavior)
     if all(len(group.runs) == 1 for group in groups):
-        tabulars = [_tabular(_run_rows(behavior, formatter, groups))]
+        tabulars = [_tabular(list(_run_rows(formatter, groups)))]
     else:
-        tabulars = [
-            _tabular([_group_row(behavior, formatter, group, numbers.get(group.name)) for group in groups])
-        ]
+        tabulars = [_tabular([_group_row(formatter, group, numbers.get(group.name)) for group in groups])]
     if behavior.differences:
         tabulars.append(_tabular([_test_row(formatter, test, numbers) for test in behavior.differences]))
-    if (effects := sweep_text.effect_table(behavior.effects, formatter.value, formatter.is_bounded)).rows:
+    if (effects := phrases.effect_table(formatter)).rows:
         headers = [escaped(header) for header in effects.headers]
         tabulars.append(_tabular([dict(zip(headers, map(_cell, row), strict=True)) for row in effects.rows]))
     label = re.sub("[^a-z0-9]+", "-", behavior.name.lower()).strip("-")
@@ -104,44 +102,36 @@ def _caption(behavior: ComparedBehavior) -> Iterator[str]:
     yield from behavior.warnings
 
 
-def _run_rows(
-    behavior: ComparedBehavior, formatter: phrases.ScoreFormatter, groups: Sequence[Group]
-) -> list[Row]:
-    """Build a row for the one run of each group, with its settings in a sweep."""
+def _run_rows(formatter: ScoreFormatter, groups: Sequence[Group]) -> Iterator[Row]:
+    """Yield a row for the one run of each group, with its settings in a sweep."""
+    behavior = formatter.behavior
     runs = {run.name: run for run in behavior.runs}
     keys = phrases.shown_settings(behavior) if behavior.effects else {}
-    rows: list[Row] = []
     for group in groups:
         run = runs[group.runs[0]]
-        own = {escaped(name): _cell(phrases.setting_value(run, key)) for key, name in keys.items()}
-        rows.append(
-            {
-                "Run": escaped(group.name),
-                **own,
-                "Lost": formatter.losses.get(group.name, ""),
-                escaped(phrases.value_title(behavior)): _math(formatter.run_score(run)),
-                r"95\% interval": _interval(formatter, run.low, run.high),
-            }
-        )
-    return rows
+        yield {
+            "Run": escaped(group.name),
+            **{escaped(name): _cell(phrases.setting_value(run, key)) for key, name in keys.items()},
+            "Lost": formatter.lost(group),
+            escaped(phrases.value_title(behavior)): _math(formatter.run_score(run)),
+            r"95\% interval": _interval(formatter, run.low, run.high),
+        }
 
 
-def _group_row(
-    behavior: ComparedBehavior, formatter: phrases.ScoreFormatter, group: Group, number: int | None
-) -> Row:
+def _group_row(formatter: ScoreFormatter, group: Group, number: int | None) -> Row:
     """Build a group's row. `number` is what the rows of tests call it."""
     name = escaped(formatter.title(group))
     return {
         "Group": name if number is None else f"({number}) {name}",
         "Runs": f"{len(group.runs)}{formatter.unscored(group)}",
-        "Lost": formatter.losses.get(group.name, ""),
+        "Lost": formatter.lost(group),
         "Reached": formatter.reached(group),
-        escaped(phrases.value_title(behavior)): _math(formatter.group_mean(group)),
+        escaped(phrases.value_title(formatter.behavior)): _math(formatter.group_mean(group)),
         r"95\% interval": _interval(formatter, *formatter.group_bounds(group)),
     }
 
 
-def _test_row(formatter: phrases.ScoreFormatter, test: Difference, numbers: Mapping[str, int]) -> Row:
+def _test_row(formatter: ScoreFormatter, test: Difference, numbers: Mapping[str, int]) -> Row:
     """Build a test's row, which calls the groups by their `numbers`."""
     return {
         "Test": f"({numbers[test.group]}) $-$ ({numbers[test.against]})",
@@ -162,20 +152,11 @@ def _tabular(rows: Sequence[Row]) -> str:
     head, *body = (
         " & ".join(cells) + r" \\" for cells in [headings, *([row[h] for h in headings] for row in rows)]
     )
-    return "\n".join(
-        [
-            rf"\begin{{tabular}}{{{sides}}}",
-            r"\toprule",
-            head,
-            r"\midrule",
-            *body,
-            r"\bottomrule",
-            r"\end{tabular}",
-        ]
-    )
+    lines = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", head, r"\midrule", *body]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 
 
-def _interval(formatter: phrases.ScoreFormatter, low: float | None, high: float | None) -> str:
+def _interval(formatter: ScoreFormatter, low: float | None, high: float | None) -> str:
     """Write an interval as [low, high], open at an infinite end. Return "" for none."""
     if low is None or high is None:
         return ""

@@ -1,20 +1,36 @@
-"""Scoring one run at a given step or training time."""
+"""Scoring a run at a step or a training time, and choosing that step if the user names none."""
 
 import math
+import statistics
 from bisect import bisect_right
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import NamedTuple
 
 from hubruns.analyze import score
 from hubruns.analyze.metric import BUDGET_SHARE, TRAINING_ELO, Metric, reached
 from hubruns.analyze.score import Window
 from hubruns.analyze.timeline import is_covered, training_seconds
-from hubruns.comparison.model import ComparedRun, Member
+from hubruns.comparison.model import MIN_RUNS, Member
 from hubruns.core.options import Stat
-from hubruns.core.run import DEFAULT_ELO, Behavior, Curve
+from hubruns.core.run import DEFAULT_ELO, Behavior
 
 # A run has reached a target once this many summary windows in a row average it.
 WINDOWS_AT_TARGET = 3
+# A run with less than this share of the usual length ended early, and does not shorten the others.
+_FULL_SHARE = 0.75
+# Runs that were planned for less than this share of the long runs' steps were only tests of the setup.
+_SMOKE_TEST_SHARE = 0.02
+# Scoring every run at every other run's length would take quadratic time.
+_MAX_TRIES = 12
+
+
+class RunLength(NamedTuple):
+    """A run's number of steps, and its name."""
+
+    steps: int
+    run: str
 
 
 @dataclass(frozen=True)
@@ -94,11 +110,9 @@ class Scorer:
         last_step, last_time = next(reversed(elapsed_at.items()))
         # Training goes on after the last summary, for less than a window.
         after_last = max(0, (behavior.steps or 0) - last_step) * last_time / last_step
-        if last_time + min(after_last, last_time / len(elapsed_at)) < BUDGET_SHARE * seconds:
-            logged = is_covered(behavior, behavior.steps or last_step) and after_last <= 2 * last_time / len(
-                elapsed_at
-            )
-            if not logged:
+        window = last_time / len(elapsed_at)
+        if last_time + min(after_last, window) < BUDGET_SHARE * seconds:
+            if after_last > 2 * window or not is_covered(behavior, behavior.steps or last_step):
                 return replace(found, no_score_reason="its logs end before that time")
             return replace(found, no_score_reason="stopped before that time", share=last_time / seconds)
         return found
@@ -113,7 +127,7 @@ class Scorer:
             return replace(found, lost=bool(is_stuck and is_covered(behavior, step or behavior.steps or 0)))
         if member.run.state == "running":
             return replace(found, no_score_reason="still running")
-        if is_finished(member):
+        if member.is_finished:
             return replace(found, no_score_reason="planned to end earlier")
         last = self._late_mean(behavior, None)
         own = last if self.stat == "late" else self._over_curve(behavior, None)
@@ -160,12 +174,6 @@ class Scorer:
         return found
 
 
-def is_finished(member: Member) -> bool:
-    """Tell whether a run reached its `max_steps`."""
-    planned = member.behavior.settings.get("max_steps")
-    return isinstance(planned, int | float) and reached(member.behavior.steps, int(planned))
-
-
 def curve_points(behavior: Behavior, metric: Metric) -> Sequence[Window]:
     """Return the finite points of a metric's curve. Training ELO is shifted to begin at the default."""
     tag = metric.curve(behavior)
@@ -197,50 +205,98 @@ def _lasts_until(points: Sequence[Window], step: int) -> bool:
     return step - points[-1].step <= max(2 * points[-1].step / len(points), 0.1 * step)
 
 
-def without_repeats(
-    runs: Iterable[ComparedRun], behaviors: Mapping[str, Behavior], metric: Metric
-) -> list[ComparedRun]:
-    """Leave out each run whose score was taken before it branched off an earlier one.
-
-    Counting both would pass one training off as two seeds that agree perfectly.
-    """
-    first: dict[Hashable, str] = {}
-    kept = []
-    for run in runs:
-        source = None if run.left_out else training_key(run, behaviors[run.name], metric)
-        original = run.name if source is None else first.setdefault(source, run.name)
-        is_repeat = original != run.name
-        kept.append(
-            replace(run, left_out=f"same training as {original} until then", lost=False) if is_repeat else run
-        )
-    return kept
-
-
-def training_key(measured: ComparedRun | Measurement, behavior: Behavior, metric: Metric) -> Hashable | None:
+def training_key(found: Measurement, metric: Metric) -> Hashable | None:
     """Return a key that is equal for scores taken from the same steps of one training, or None if unknown."""
-    curve = _timed_curve(behavior, metric)
     # Only a score that counts the steps to a target has `reached`, and it has no scored range.
-    end = measured.to_step if measured.reached is None else measured.value
-    if curve and end and (points := bisect_right(curve.steps, end)):
-        return measured.value, _beginning(curve, points)
-    return None
+    end = found.to_step if found.reached is None else found.value
+    beginning = curve_key(found.behavior, metric, end) if end else None
+    return beginning and (found.value, beginning)
 
 
-def sharing_a_start(names: Sequence[str], behaviors: Mapping[str, Behavior], metric: Metric) -> list[str]:
-    """Find those of the named runs whose first summary is identical to another's."""
-    by_start: dict[Hashable, list[str]] = {}
-    for name in names:
-        if curve := _timed_curve(behaviors[name], metric):
-            by_start.setdefault(_beginning(curve, 1), []).append(name)
-    return [name for same in by_start.values() if len(same) > 1 for name in same]
+def curve_key(behavior: Behavior, metric: Metric, end: float | None = None) -> Hashable | None:
+    """Identify a curve up to the step `end`, or else its first point, by the points at its two ends.
 
-
-def _timed_curve(behavior: Behavior, metric: Metric) -> Curve | None:
-    """Return the metric's curve if it has wall times. Equal values alone may come from an equal seed."""
+    Without wall times it is unknown, since equal values alone may come from an equal seed.
+    """
     curve = behavior.curves.get(metric.curve(behavior) or "")
-    return curve if curve and len(curve.times) and curve.times[0] else None
+    if not (curve and len(curve.times) and curve.times[0]):
+        return None
+    points = 1 if end is None else bisect_right(curve.steps, end)
+    return (
+        tuple((curve.steps[i], curve.values[i], curve.times[i]) for i in (0, points - 1)) if points else None
+    )
 
 
-def _beginning(curve: Curve, points: int) -> Hashable:
-    """Identify a curve's first `points` points by the step, value and time of the two at the ends."""
-    return tuple((curve.steps[i], curve.values[i], curve.times[i]) for i in (0, points - 1))
+def common_step(groups: Sequence[Sequence[Member]], baseline: int | None, scorer: Scorer) -> RunLength | None:
+    """Choose the length of the shortest full run, or another at which more runs have a score.
+
+    `baseline` is the position of the baseline among `groups`. The result is None if no step suits half of
+    the full runs, as happens without event files. Each run is then taken at its own end.
+    """
+    members = [member for group in groups for member in group if member.behavior.steps]
+    at_end = {member: scorer.at_step(member.behavior, None) for member in members}
+    # A run whose logs end early has no score at its own end, but may have one at an earlier step.
+    members = [
+        m
+        for m in members
+        if not at_end[m].no_score_reason or scorer.metric.curve(m.behavior) in m.behavior.curves
+    ]
+    if not members:
+        return None
+    lengths = {member: RunLength(member.behavior.steps or 0, member.name) for member in members}
+    # A run that has reached the target has its score at every later step.
+    lengths |= dict.fromkeys((member for member in members if at_end[member].reached), max(lengths.values()))
+    usual = _usual_length(groups, baseline, {member: length.steps for member, length in lengths.items()})
+
+    def counted(length: RunLength) -> int:
+        """Count the distinct trainings that have a score at this length."""
+        sources = {
+            training_key(found, scorer.metric) or member
+            for member in members
+            if not (found := scorer.at_step(member.behavior, length.steps)).no_score_reason
+        }
+        return len(sources)
+
+    ordered = sorted(lengths.values())
+    full = [length for length in ordered if length.steps >= _FULL_SHARE * usual]
+    if counted(full[0]) >= len(full):
+        return full[0]
+    counts = {length: counted(length) for length in _candidate_lengths(full)}
+    best = max(counts, key=lambda length: (counts[length], length.steps))
+    if 2 * counts[best] <= len(full):
+        counts |= {length: counted(length) for length in _candidate_lengths(ordered[: -len(full)])}
+        best = max(counts, key=lambda length: (min(counts[length], len(full) // 2 + 1), length.steps))
+    enough = 2 * counts[best] >= len(full) and counts[best] >= min(2, len(members))
+    return best if enough or scorer.stat != "late" else None
+
+
+def _usual_length(groups: Sequence[Sequence[Member]], baseline: int | None, steps: dict[Member, int]) -> int:
+    """Find the length of the runs that matter: those with most of the training, or not cut short."""
+    ordered = sorted(steps.values())
+    # The longest run counts as the second longest, since it alone cannot be compared with anything.
+    ordered[-1] = ordered[-2:][0]
+    half = sum(ordered) / 2
+    long = next(length for length, total in zip(ordered, accumulate(ordered), strict=True) if total >= half)
+    usual = [long]
+    for position, group in enumerate([*groups, list(steps)]):
+        own = [member for member in group if member in steps]
+        intact = [
+            m
+            for m in own
+            if (m.is_finished or m.run.state == "running") and steps[m] >= _SMOKE_TEST_SHARE * long
+        ]
+        if len(intact) >= MIN_RUNS:
+            usual.append(statistics.median_low(steps[member] for member in intact))
+        elif position == baseline and own:
+            usual.append(max(steps[member] for member in own))
+    return min(usual)
+
+
+def _candidate_lengths(lengths: Sequence[RunLength]) -> list[RunLength]:
+    """Pick at most `_MAX_TRIES` of these sorted lengths, evenly spread and without near repeats."""
+    distinct: list[RunLength] = []
+    for length in lengths:
+        if not distinct or not reached(distinct[-1].steps, length.steps):
+            distinct.append(length)
+    tries = min(_MAX_TRIES, len(distinct))
+    return [distinct[len(distinct) * i // tries] for i in range(tries)]

@@ -123,13 +123,13 @@ def narrowed(
     for key, texts in wanted.items():
         name = settings.short_names([key])[key]
         everyone = [m for each in members.values() for m in each if m in possible]
-        known = {m: own[key] for m in everyone if key in (own := {BY_RUN: m.run.name, **m.settings})}
+        known = {m: own[key] for m in everyone if key in (own := {BY_RUN: m.name, **m.settings})}
         left = [value for m, value in known.items() if m not in unknown]
         for text in texts:
             if not any(settings.is_spelled(value, text) for value in left):
                 others = listed(dict.fromkeys(settings.public_spelling(key, v) for v in left), 8)
                 raise UsageError(f"No run that is left has {name}={text}.", f"They have {others or 'none'}.")
-        if new := dict.fromkeys(m.run.name for m in everyone if m not in known and m not in unknown):
+        if new := dict.fromkeys(m.name for m in everyone if m not in known and m not in unknown):
             notice(f"--where leaves out {counted(len(new), 'run')} with no known {name}: {listed(new)}.")
         unknown.update(m for m in everyone if m not in known)
         possible -= {m for m, value in known.items() if not any(settings.is_spelled(value, t) for t in texts)}

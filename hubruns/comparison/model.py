@@ -1,12 +1,14 @@
-"""A comparison's data: its options, and its runs, groups of seeds and tests between groups."""
+"""A comparison's data: its options, and its runs, groups of seeds, tests and a sweep's effects."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeVar
 
-from hubruns.analyze.metric import BUILT_IN, EVALUATED_REWARD, Metric, metric_named
-from hubruns.comparison.effects import Effect
+from hubruns.analyze.metric import BUILT_IN, EVALUATED_REWARD, Metric, metric_named, reached
 from hubruns.core.options import Stat
+from hubruns.core.redaction import masked_settings
 from hubruns.core.run import Behavior, Run, Score
 
 # A group with fewer runs gets no interval and no verdict.
@@ -15,8 +17,14 @@ MIN_RUNS = 3
 # Runs are also told apart by these, as if they were settings: the user's label, and so on.
 LABEL, FOLDER, BUILD, BY_RUN = "group", "folder", "build", "run"
 
+EFFECT_KEYS = (
+    *("setting", "verdict", "best", "worst", "gain", "low", "high", "p"),
+    *("as_good", "together_with", "reason"),
+)
+
 T = TypeVar("T")
 Outcome = Literal["better", "worse", "unclear"]
+Scale = Literal["log", "linear", "category"]
 
 
 @dataclass(frozen=True)
@@ -97,6 +105,56 @@ class Difference:
         return {"better": self.group, "worse": self.against}.get(self.verdict)
 
 
+class Level(NamedTuple):
+    """The fitted score at one value of a setting, averaged over the other settings, with its 95% interval."""
+
+    value: Any
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One setting's effect on the score, allowing for the other settings.
+
+    Attributes:
+        best, worst: Two of the values that were tried. They and the numbers are None without an estimate.
+        gain: How much better the score is at `best` than at `worst`, between `low` and `high`. The interval
+            and `p` allow for all of the behavior's tests, and for the choice of these two values.
+        as_good: The values that are not clearly worse than `best`. For numbers, the ends of their range.
+        together_with: The settings that change with this one. The effect may be that of any of them.
+        reason: What prevented a verdict, other than noise.
+    """
+
+    setting: str
+    verdict: Literal["matters", "unclear"] = "unclear"
+    best: Any = None
+    worst: Any = None
+    gain: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+    as_good: tuple[Any, ...] = ()
+    together_with: tuple[str, ...] = ()
+    reason: Literal["too-few-runs", "confounded", "ended-early", "unplayed"] | None = None
+    levels: tuple[Level, ...] = field(default=(), repr=False)
+    scale: Scale = field(default="category", repr=False)
+
+    def record(self) -> dict[str, Any]:
+        """Return the fields for JSON, without private values such as paths."""
+
+        def masked(value: Any) -> Any:
+            return masked_settings({self.setting: value}).get(self.setting)
+
+        return {key: getattr(self, key) for key in EFFECT_KEYS} | {
+            "best": masked(self.best),
+            "worst": masked(self.worst),
+            "as_good": [masked(value) for value in self.as_good],
+            "together_with": list(self.together_with),
+        }
+
+
 @dataclass(frozen=True)
 class ComparedBehavior:
     """The comparison of one behavior. `shortest` is the run that set `at_step`, if one did.
@@ -141,10 +199,15 @@ class ComparedBehavior:
         is_known = self.lower_is_better or any(self.metric == metric.name for metric in BUILT_IN)
         return bool(self.differences or self.effects) and not is_known
 
-    @property
+    @cached_property
     def counted(self) -> list[ComparedRun]:
         """The runs that their groups count."""
         return [run for run in self.runs if not run.left_out]
+
+    @cached_property
+    def unscored(self) -> Counter[str]:
+        """The number of each group's lost runs that it cannot count, by the group's name."""
+        return Counter(run.group for run in self.runs if run.lost and run.left_out)
 
     def best_first(self, items: Iterable[T], value: Callable[[T], float | None]) -> list[T]:
         """Sort runs or groups by their scores. Those without one come last."""
@@ -166,9 +229,43 @@ class Member:
     settings: Mapping[str, Any]
 
     @property
+    def name(self) -> str:
+        """The run's name."""
+        return self.run.name
+
+    @property
+    def findings(self) -> set[str]:
+        """The codes of the run's findings that concern this behavior."""
+        return {each.code for each in self.run.findings if each.behavior in (None, self.behavior.name)}
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it reached its `max_steps`."""
+        planned = self.behavior.settings.get("max_steps")
+        return isinstance(planned, int | float) and reached(self.behavior.steps, int(planned))
+
+    @property
     def has_settings(self) -> bool:
         """Whether its logs give any settings."""
         return bool(self.settings.keys() - {FOLDER, BUILD})
+
+
+class Trial(NamedTuple):
+    """One run, as the tests see it.
+
+    Attributes:
+        settings: Those that vary. One that is unknown has no key.
+        ended_early: Whether its score is only the last that it had.
+        noise: For a rating, its row as in `regress`.
+        conditions: All that may have influenced its score, spelled as text.
+    """
+
+    name: str
+    score: float
+    settings: Mapping[str, Any] = {}
+    ended_early: bool = False
+    noise: Sequence[float] = ()
+    conditions: Mapping[str, str] = {}
 
 
 @dataclass(frozen=True)

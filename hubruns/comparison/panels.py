@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -34,46 +34,6 @@ _MAX_NAMES = 15
 _MAX_NAMES_LENGTH = 60
 
 
-@dataclass(frozen=True)
-class PlotOptions:
-    """The curves to draw (by default the compared one), the x axis, and the windows to average over."""
-
-    curves: Sequence[Metric] = ()
-    by_time: bool = False
-    smooth: int | None = None
-
-
-@dataclass(frozen=True)
-class Panels:
-    """A figure's panels, and a sentence for everything that was asked for but is not in them."""
-
-    panels: Sequence[Chart]
-    omissions: Sequence[str]
-
-
-class _Line(NamedTuple):
-    """A group's counted runs with their mean score, or one run that is not counted and so has none."""
-
-    name: str
-    legend: str
-    runs: Sequence[str]
-    mean: float | None
-
-
-class _Omission(NamedTuple):
-    """Runs that a panel leaves out or cuts short, and why."""
-
-    reason: str
-    runs: Sequence[str]
-
-    def for_caption(self) -> str:
-        """Return a sentence that names the runs, or counts them if their names are long."""
-        names = listed(self.runs)
-        return (
-            f"{self.reason}: {names if len(names) <= _MAX_NAMES_LENGTH else counted(len(self.runs), 'run')}."
-        )
-
-
 class _Axis(NamedTuple):
     """The x axis.
 
@@ -95,31 +55,32 @@ class _Axis(NamedTuple):
 
 
 def comparison_panels(
-    compared: Sequence[ComparedBehavior], behaviors: Mapping[tuple[str, str], Behavior], options: PlotOptions
-) -> Panels:
-    """Build each behavior's charts. `behaviors` is keyed by behavior name and run name."""
+    compared: Sequence[ComparedBehavior],
+    behaviors: Mapping[tuple[str, str], Behavior],
+    curves: Sequence[Metric],
+    by_time: bool,
+    smooth: int | None,
+) -> tuple[list[Chart], list[str]]:
+    """Chart a sweep's scores by setting, played scores by group, and otherwise or on request the curves.
+
+    `behaviors` is keyed by behavior name and run name. Also returns a sentence for all that is not drawn.
+    """
     by_behavior, omissions = [], []
     for each in compared:
-        panels, omitted = _behavior_panels(each, behaviors, options)
+        wants_curves = curves or smooth or (by_time and each.at_time is None)
+        if not wants_curves and has_estimates(each):
+            panels, omitted = sweep_panels(each)
+        elif not wants_curves and each.played:
+            panels, omitted = group_panel(each)
+        else:
+            own = {run.name: behaviors[each.name, run.name] for run in each.runs}
+            axis = _time_axis(own) if by_time else _Axis("Steps")
+            metrics = curves or [REWARD if each.played else metric_named(each.metric)]
+            built = [_panel(each, own, metric, axis, smooth) for metric in metrics]
+            panels, omitted = [panel for panel, _ in built], [text for _, texts in built for text in texts]
         by_behavior.append([panel for panel in panels if panel.series])
         omissions += [f"{each.name}: {sentence}" for sentence in omitted]
-    return Panels(_with_styles(by_behavior), omissions)
-
-
-def _behavior_panels(
-    compared: ComparedBehavior, behaviors: Mapping[tuple[str, str], Behavior], options: PlotOptions
-) -> tuple[list[Chart], list[str]]:
-    """Chart a sweep's scores by setting, played scores by group, and otherwise or on request the curves."""
-    if not (options.curves or options.smooth or (options.by_time and compared.at_time is None)):
-        if has_estimates(compared):
-            return sweep_panels(compared)
-        if compared.played:
-            return group_panel(compared)
-    own = {run.name: behaviors[compared.name, run.name] for run in compared.runs}
-    axis = _time_axis(own) if options.by_time else _Axis("Steps")
-    metrics = options.curves or [REWARD if compared.played else metric_named(compared.metric)]
-    built = [_panel(compared, own, metric, axis, options.smooth) for metric in metrics]
-    return [panel for panel, _ in built], [sentence for _, omitted in built for sentence in omitted]
+    return _with_styles(by_behavior), omissions
 
 
 def _time_axis(behaviors: Mapping[str, Behavior]) -> _Axis:
@@ -140,32 +101,33 @@ def _panel(
     smooth: int | None,
 ) -> tuple[Chart, list[str]]:
     """Build one curve's chart, and return it with sentences about the runs that it omits."""
-    lines = list(_lines(compared))
+    lines = _lines(compared)
     traces = {run: _trace(run, behaviors[run], metric, axis) for line in lines for run in line.runs}
     what = f"curve of {metric.noun}" + ("" if axis.times is None else " with training times")
-    omitted = [_Omission(f"Not drawn, having no {what}", [run for run, trace in traces.items() if not trace])]
+    omitted = {f"Not drawn, having no {what}": [run for run, trace in traces.items() if not trace]}
     # A run that is not counted must not squeeze those that are into a corner.
     end = max((traces[run.name].end for run in compared.counted if traces[run.name]), default=math.inf)
     longer = [run for run, trace in traces.items() if trace and trace.end > end]
     traces |= {run: traces[run].until(end) for run in longer}
-    omitted.append(_Omission("Not counted, and not drawn past the end of the others", longer))
+    omitted["Not counted, and not drawn past the end of the others"] = longer
 
     drawable = [line for line in lines if any(traces[run] for run in line.runs)]
-    ranks = _ranks(drawable, compared.fewer_is_better)
+    ranks = {line.name: i for i, line in enumerate(compared.best_first(drawable, lambda line: line.mean))}
     drawn = [line for line in drawable if ranks[line.name] < MAX_GROUPS]
     others = [run for line in drawable if ranks[line.name] >= MAX_GROUPS for run in line.runs]
-    omitted.append(_Omission(f"Not drawn, being outside the best {MAX_GROUPS} lines", others))
-    omitted = [omission for omission in omitted if omission.runs]
-    axis_end = max((traces[run].end for line in drawn for run in line.runs if traces[run]), default=0)
-    widths = {
-        run: smooth or default_smoothing(traces[run], axis_end)
-        for line in drawn
-        for run in line.runs
-        if traces[run]
-    }
+    omitted[f"Not drawn, being outside the best {MAX_GROUPS} lines"] = others
+    omitted = {reason: runs for reason, runs in omitted.items() if runs}
+    traces = {run: traces[run] for line in drawn for run in line.runs if traces[run]}
+    axis_end = max((trace.end for trace in traces.values()), default=0)
+    widths = {run: smooth or default_smoothing(trace, axis_end) for run, trace in traces.items()}
     scored = _scored_range(compared, axis) if _is_compared_curve(metric, compared, behaviors) else None
     lost = {run.name for run in compared.runs if run.lost}
-    series = [replace(_series(line, traces, widths, lost), rank=ranks[line.name]) for line in drawn]
+    series = [
+        replace(
+            _series(line, traces, widths, lost), legend=group_legend(compared, line), rank=ranks[line.name]
+        )
+        for line in drawn
+    ]
     scores = _score_markers(drawn, *scored) if scored and compared.stat != "steps-to-target" else []
 
     shown = [behaviors[run] for run in widths]
@@ -182,11 +144,16 @@ def _panel(
         levels=[] if target is None else [HorizontalLine(target, "Target")],
         x_extent=[0],
     )
-    caption = [*_key(panel), _smoothing_sentence(widths, traces), *(each.for_caption() for each in omitted)]
+    caption = [*_key(panel), _smoothing_sentence(widths, traces)]
+    for reason, runs in omitted.items():
+        names = listed(runs)
+        caption.append(
+            f"{reason}: {names if len(names) <= _MAX_NAMES_LENGTH else counted(len(runs), 'run')}."
+        )
     if metric.name == TRAINING_ELO.name and any(initial_elo(behavior) != DEFAULT_ELO for behavior in shown):
         caption.append(f"Every run's ELO is shifted to begin at {DEFAULT_ELO:g}.")
     panel = replace(panel, caption=[plain(sentence) for sentence in caption])
-    return panel, [f"{omission.reason}: {listed(omission.runs, _MAX_NAMES)}." for omission in omitted]
+    return panel, [f"{reason}: {listed(runs, _MAX_NAMES)}." for reason, runs in omitted.items()]
 
 
 def _is_compared_curve(metric: Metric, compared: ComparedBehavior, behaviors: Mapping[str, Behavior]) -> bool:
@@ -213,34 +180,24 @@ def _trace(name: str, behavior: Behavior, metric: Metric, axis: _Axis) -> Trace:
     return Trace(parts)
 
 
-def _lines(compared: ComparedBehavior) -> Iterator[_Line]:
-    """Yield the groups, and then each uncounted run but copies, which would hide their originals."""
+def _lines(compared: ComparedBehavior) -> list[Group]:
+    """List the groups, and then each uncounted run but copies, which would hide their originals."""
     groups = [group for group in compared.groups if group.runs]
     if len(groups) == 1 and len(groups[0].runs) == 2:
         # With nothing else to compare them to, two runs are compared with each other.
         groups = [
             Group(run.name, (run.name,), None, mean=run.value, lost=run.lost) for run in compared.counted
         ]
-    yield from (_Line(group.name, group_legend(compared, group), group.runs, group.mean) for group in groups)
-    for run in compared.runs:
-        if run.left_out and run.copy_of is None:
-            yield _Line(name := f"{run.name} (not counted)", plain(name), [run.name], None)
+    aside = (run.name for run in compared.runs if run.left_out and run.copy_of is None)
+    return [*groups, *(Group(f"{name} (not counted)", (name,), None) for name in aside)]
 
 
-def _ranks(lines: Sequence[_Line], fewer_is_better: bool) -> dict[str, int]:
-    """Number the lines by name, from 0 for the best score."""
-    sign = 1 if fewer_is_better else -1
-    ranked = sorted(lines, key=lambda line: (line.mean is None, sign * (line.mean or 0)))
-    return {line.name: rank for rank, line in enumerate(ranked)}
-
-
-def _series(line: _Line, traces: Mapping[str, Trace], widths: Mapping[str, int], lost: Set[str]) -> Series:
+def _series(line: Group, traces: Mapping[str, Trace], widths: Mapping[str, int], lost: Set[str]) -> Series:
     """Average a line's runs, each smoothed over its width in windows. `_with_styles` colours it later."""
-    runs = [run for run in line.runs if traces[run]]
+    runs = [run for run in line.runs if run in traces]
     members = [run for run in runs if len(line.runs) > 1 and (len(runs) < MIN_RUNS or run in lost)]
     return Series(
         name=plain(line.name),
-        legend=line.legend,
         style=GREY,
         pieces=mean_curve(
             [traces[run] for run in runs], [widths[run] for run in runs], not lost.isdisjoint(runs)
@@ -251,7 +208,7 @@ def _series(line: _Line, traces: Mapping[str, Trace], widths: Mapping[str, int],
     )
 
 
-def _stop_markers(lines: Sequence[_Line], series: Sequence[Series], lost: Set[str]) -> Iterator[PointMarker]:
+def _stop_markers(lines: Sequence[Group], series: Sequence[Series], lost: Set[str]) -> Iterator[PointMarker]:
     """Yield a cross at the end of each lost run that counts."""
     for line, each in zip(lines, series, strict=True):
         own = {member.name: member for member in each.members}
@@ -261,7 +218,7 @@ def _stop_markers(lines: Sequence[_Line], series: Sequence[Series], lost: Set[st
                 yield PointMarker("stop", x, y, series=each.name, label=f"Last value of {plain(run)}")
 
 
-def _score_markers(lines: Sequence[_Line], start: float, end: float) -> list[PointMarker]:
+def _score_markers(lines: Sequence[Group], start: float, end: float) -> list[PointMarker]:
     """Place the groups' scores side by side across the scored range, so that equal ones all show."""
     scores = [(plain(line.name), line.mean) for line in lines if line.mean is not None]
     return [

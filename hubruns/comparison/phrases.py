@@ -2,19 +2,30 @@
 
 import math
 import statistics
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 from hubruns.analyze import settings
 from hubruns.analyze.metric import metric_named
-from hubruns.comparison import sweep_text
 from hubruns.comparison.measure import WINDOWS_AT_TARGET
-from hubruns.comparison.model import BUILD, FOLDER, LABEL, ComparedBehavior, ComparedRun, Difference, Group
+from hubruns.comparison.model import (
+    BUILD,
+    FOLDER,
+    LABEL,
+    ComparedBehavior,
+    ComparedRun,
+    Difference,
+    Effect,
+    Group,
+)
 from hubruns.core.redaction import publishable_settings
 from hubruns.core.wording import counted, duration, listed, short_steps
+from hubruns.report.blocks import Table
 
 # Runs that differ by less than this share of their values get no further decimals to show it.
 _ROUNDING = 1e-4
+# Whole curricula can change together, with hundreds of settings.
+_MOST_NAMES = 3
 
 
 def value_title(behavior: ComparedBehavior) -> str:
@@ -49,12 +60,11 @@ class ScoreFormatter:
 
     def __init__(self, behavior: ComparedBehavior) -> None:
         self._format = _magnitude_format(behavior)
-        self.losses = losses(behavior)
-        self._counts_steps = behavior.stat == "steps-to-target"
+        self.behavior = behavior
         self._short_of_target = {run.name for run in behavior.runs if run.reached is False}
         self._understated = {g.name for g in behavior.groups if self._short_of_target.intersection(g.runs)}
         self.is_bounded = not self._understated
-        self._unscored = Counter(run.group for run in behavior.runs if run.lost and run.left_out)
+        self._any_lost = any(group.lost for group in behavior.groups)
 
     def value(self, value: float | None, signed: bool = False) -> str:
         """Format a score or a difference, or None as "". One that rounds to zero has no sign."""
@@ -86,6 +96,12 @@ class ScoreFormatter:
             math.inf if test.group in self._understated else test.high,
         )
 
+    def gain_interval(self, effect: Effect) -> str:
+        """Format a gain's interval, which runs short of the target leave open."""
+        if self.is_bounded:
+            return self.interval(effect.low, effect.high)
+        return self.interval(effect.low if effect.verdict == "matters" else -math.inf, math.inf)
+
     def group_bounds(self, group: Group) -> tuple[float | None, float | None]:
         """Return a group's interval, or none if no run reached the target and so all have one value."""
         return (None, None) if self._short_of_target.issuperset(group.runs) else (group.low, group.high)
@@ -106,12 +122,22 @@ class ScoreFormatter:
 
     def unscored(self, group: Group) -> str:
         """Return what follows a group's counted runs, so that they add up to the total beside its losses."""
-        return f" (+{self._unscored[group.name]} unscored)" if self._unscored[group.name] else ""
+        count = self.behavior.unscored[group.name]
+        return f" (+{count} unscored)" if count else ""
+
+    def lost(self, group: Group) -> str:
+        """Say how many of its runs a group lost, as "2 of 5", or return "" if no group lost any."""
+        size = len(group.runs) + self.behavior.unscored[group.name]
+        return f"{group.lost} of {size}" if self._any_lost else ""
 
     def reached(self, group: Group) -> str:
         """Say how many of a group's runs reached the target, or return "" if that is not compared."""
         short = len(self._short_of_target.intersection(group.runs))
-        return f"{len(group.runs) - short} of {len(group.runs)}" if self._counts_steps else ""
+        return (
+            f"{len(group.runs) - short} of {len(group.runs)}"
+            if self.behavior.stat == "steps-to-target"
+            else ""
+        )
 
 
 def shown_settings(behavior: ComparedBehavior) -> dict[str, str]:
@@ -130,6 +156,11 @@ def setting_value(run: ComparedRun, key: str) -> str:
     """Format a run's setting for a table, with at most six digits."""
     value = run.settings.get(key)
     return f"{value:.6g}" if isinstance(value, float) else settings.spell(value)
+
+
+def p_value(p: float) -> str:
+    """Format a p-value, with three decimals where the third can matter."""
+    return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
 def differs_in(test: Difference) -> str:
@@ -185,11 +216,14 @@ def _round_duration(seconds: float) -> str:
 
 def methods(behavior: ComparedBehavior) -> Iterator[str]:
     """Yield the sentences that say how the effects and the tests were computed."""
-    estimated, tests = sweep_text.how_estimated(behavior.effects), behavior.differences
+    estimated, tests = any(effect.p is not None for effect in behavior.effects), behavior.differences
     lost = [run for run in behavior.runs if run.lost]
     checks = []
     if estimated:
-        yield estimated
+        yield (
+            "A gain is how much a setting's best value beats its worst, on average over the other settings, "
+            "by a regression on all the runs. Its interval and p allow for all the tests."
+        )
         checks.append("an effect must show in the runs' ranks")
     if tests:
         sizes = {group.name: len(group.runs) for group in behavior.groups}
@@ -210,17 +244,10 @@ def methods(behavior: ComparedBehavior) -> Iterator[str]:
         yield f"A verdict needs more, which can raise its p and widen its interval: {'; '.join(checks)}."
 
 
-def losses(behavior: ComparedBehavior) -> dict[str, str]:
-    """Map each group's name to how many of its runs it lost, as "2 of 5". It is empty if none lost any."""
-    sizes = Counter(run.group for run in behavior.runs if run.lost or not run.left_out)
-    is_any = any(group.lost for group in behavior.groups)
-    return {group.name: f"{group.lost} of {sizes[group.name]}" for group in behavior.groups if is_any}
-
-
 def who_lost(behavior: ComparedBehavior, groups: Iterable[Group], most: int) -> Iterator[str]:
     """Yield a sentence on how many runs up to `most` of these groups lost, if any did."""
-    shares = losses(behavior)
-    if counts := [f'{shares[group.name]} in "{group.name}"' for group in groups if group.lost]:
+    formatter = ScoreFormatter(behavior)
+    if counts := [f'{formatter.lost(group)} in "{group.name}"' for group in groups if group.lost]:
         cause = "having no result" if behavior.played else "ending early"
         yield f"Runs lost by {cause}: {listed(counts, most)}."
 
@@ -231,7 +258,7 @@ def conclusions(behavior: ComparedBehavior) -> Iterator[str]:
     if behavior.assumes_higher_is_better:
         yield f"Higher {behavior.scored_by.column} is taken for better; --lower-is-better reverses that."
     if behavior.effects:
-        yield from sweep_text.effect_conclusions(behavior.effects, formatter.value, formatter.is_bounded)
+        yield from _effect_conclusions(formatter)
         apart = [
             t for t in behavior.differences if t.winner and not t.also_differs and not _is_echoed(behavior, t)
         ]
@@ -290,3 +317,94 @@ def _sides(behavior: ComparedBehavior, test: Difference, by_value: bool) -> tupl
         if pairs.count({*own}) == 1 and "-" not in own:
             return own
     return f'"{test.group}"', f'"{test.against}"'
+
+
+def effect_table(formatter: ScoreFormatter) -> Table:
+    """Build a row for each setting that has an estimate. Settings that change together share one."""
+    rows = [
+        [
+            " + ".join(names),
+            " + ".join(_spelled(e, e.best) for e in bundle[:_MOST_NAMES] if e.verdict == "matters"),
+            " + ".join(_spelled(e, e.worst) for e in bundle[:_MOST_NAMES] if e.verdict == "matters"),
+            formatter.value(first.gain),
+            formatter.gain_interval(first),
+            p_value(first.p),
+            first.verdict,
+        ]
+        for bundle, names in _bundles(formatter.behavior.effects)
+        if (first := bundle[0]).p is not None
+    ]
+    return Table(
+        ("Setting", "Best", "Worst", "Gain", "95% interval", "p", "Verdict"), rows
+    ).without_empty_columns()
+
+
+def _effect_conclusions(formatter: ScoreFormatter) -> Iterator[str]:
+    """Yield a sentence or two for each setting that matters, and one for each kind of unclear ones."""
+    unclear: dict[str | None, list[str]] = {}
+    for bundle, names in _bundles(formatter.behavior.effects):
+        first = bundle[0]
+        if first.verdict == "matters":
+            yield _finding(
+                bundle, names, f"by {formatter.value(first.gain)} ({formatter.gain_interval(first)})"
+            )
+        else:
+            has_bound = formatter.is_bounded and not first.reason
+            bound = f" (by up to {formatter.value(first.high)})" if has_bound else ""
+            unclear.setdefault(first.reason, []).append(" + ".join(names) + bound)
+    sentences = {
+        None: "Unclear, so these may still change the score: {}.",
+        "ended-early": "No verdict on {}: it would depend on how the runs that ended early had gone on. "
+        "Comparing at an earlier step, which more of them reached, may give one.",
+        "unplayed": "No verdict on {}: it would depend on how the runs without a result play.",
+        "confounded": "No verdict on {}: the other settings that were changed could explain any effect.",
+        "too-few-runs": "No verdict on {}: too few runs for the settings that vary.",
+    }
+    for reason, sentence in sentences.items():
+        if reason in unclear:
+            yield sentence.format(listed(unclear[reason], most=8))
+
+
+def _finding(bundle: Sequence[Effect], names: Sequence[str], gain: str) -> str:
+    """Say which value is best, and by how much."""
+    first = bundle[0]
+    if len(bundle) > 1:
+        best = ", ".join(
+            f"{name}={_spelled(e, e.best)}" for name, e in zip(names[:_MOST_NAMES], bundle, strict=False)
+        )
+        return (
+            f"{listed(names)} change together in these runs, and at least one of them matters: "
+            f"the best ({best}) beats the worst {gain}."
+        )
+    sentence = (
+        f"{names[0]} matters: {_spelled(first, first.best)} beats {_spelled(first, first.worst)} {gain}."
+    )
+    others = [_spelled(first, each) for each in first.as_good if each != first.best]
+    if others and first.scale == "category":
+        sentence += f" The best may also be {listed(others).replace(' and ', ' or ')}."
+    elif others:
+        low, high = (_spelled(first, each) for each in first.as_good)
+        sentence += f" The best value may be anywhere from {low} to {high}."
+    if first.scale != "category" and len(first.levels) > 2:
+        ends = {first.levels[0].value: "lower", first.levels[-1].value: "higher"}
+        sentence += f" No {ends[first.best]} value was tried." if first.best in ends else ""
+    return sentence
+
+
+def _bundles(effects: Sequence[Effect]) -> Iterator[tuple[Sequence[Effect], list[str]]]:
+    """Yield the effects that change together, with the first ones' short names and a count of the rest."""
+    short = settings.short_names(effect.setting for effect in effects)
+    while effects:
+        # Those that change together are always next to each other.
+        size = 1 + len(effects[0].together_with)
+        bundle, effects = effects[:size], effects[size:]
+        names = [short[effect.setting] for effect in bundle[:_MOST_NAMES]]
+        yield bundle, [*names, f"{size - _MOST_NAMES} more"] if size > _MOST_NAMES else names
+
+
+def _spelled(effect: Effect, value: Any) -> str:
+    """Format a setting's value. A drawn number, with its many digits, is rounded."""
+    if isinstance(value, float):
+        # Near 1, as for gamma, the digits that matter are those of the distance from it.
+        value = round(1 - float(f"{1 - value:.3g}"), 12) if 0.9 < value < 1 else float(f"{value:.4g}")
+    return "unset" if value is None else settings.public_spelling(effect.setting, value)

@@ -1,7 +1,5 @@
 """The result of `Comparison.plot`: a figure for print or a web page, made from the same charts."""
 
-from __future__ import annotations
-
 import html
 import operator
 import re
@@ -9,26 +7,22 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from hubruns.boards.notebook import image
 from hubruns.comparison.latex import escaped
-from hubruns.core.errors import RefusedError, UsageError
-from hubruns.core.files import replace_file
+from hubruns.core.errors import UsageError
 from hubruns.core.options import PathLike
 from hubruns.core.wording import counted, listed
 from hubruns.report.charts.chart import Chart, by_title, columns_in
+from hubruns.report.charts.drawing import draw_charts, draw_on, header, theme_for, write_plot
+from hubruns.report.charts.style import render
 from hubruns.report.escape import plain
 from hubruns.sources.public import names_keywords
 from hubruns.website.chart_page import chart_page
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-    from hubruns.report.charts.style import Theme
 
 _SUFFIXES = (".pdf", ".svg", ".png", ".html")
 _PIXELS_PER_UNIT = {"": 1.0, "px": 1.0, "in": 96.0, "cm": 96 / 2.54, "mm": 96 / 25.4, "pt": 96 / 72}
@@ -50,10 +44,7 @@ class Plot:
     @names_keywords
     def figure(self) -> Figure:
         """The matplotlib figure, with one axes for each panel. Changes to it show in saved pictures."""
-        # matplotlib takes 0.4 s to import, and a web page needs none of it.
-        from hubruns.report.charts.drawing import draw_charts
-
-        return draw_charts(self._labelled_charts(), self._theme, self._size, with_text=False)
+        return draw_charts(self._labelled_charts(), theme_for(self._charts), self._size, with_text=False)
 
     @property
     def caption(self) -> str:
@@ -62,9 +53,6 @@ class Plot:
 
     def draw(self, axes: Axes | Iterable[Axes]) -> None:
         """Draw the panels on your own matplotlib axes, one for each, in your own style."""
-        # matplotlib takes 0.4 s to import, and a web page needs none of it.
-        from hubruns.report.charts.drawing import draw_on
-
         given = list(np.ravel(np.array(axes, object)))
         if len(given) != len(self._fitted):
             raise UsageError(
@@ -76,7 +64,8 @@ class Plot:
     def holds_caption(self, path: PathLike) -> bool:
         """Tell whether such a file shows the title and caption. A PDF, an SVG and a small PNG do not."""
         suffix = Path(path).suffix.lower()
-        return suffix == ".html" or (suffix == ".png" and self._has_room_for_caption)
+        has_room = self._size is None or all(map(operator.ge, self._size, _LEAST_CAPTIONED))
+        return suffix == ".html" or (suffix == ".png" and has_room)
 
     def to_latex(self, path: PathLike) -> str:
         """Return a LaTeX figure that includes the picture at `path`, with its caption."""
@@ -95,18 +84,11 @@ class Plot:
             raise UsageError(
                 f"The plot cannot be saved as {target.name}.", "Plots are .pdf, .svg, .png or .html."
             )
-        content = (
-            self._page().encode()
-            if suffix == ".html"
-            else self._picture(suffix[1:], self.holds_caption(target))
+        is_page = suffix == ".html"
+        write_plot(
+            target,
+            self._page().encode() if is_page else self._picture(suffix[1:], self.holds_caption(target)),
         )
-        try:
-            # A link is followed, so that the file that it points to gets the new picture.
-            replace_file(target.resolve(), content)
-        except OSError as error:
-            raise RefusedError(
-                f"{target} cannot be written: {error.strerror}.", "Choose another path."
-            ) from error
 
     def __repr__(self) -> str:
         titles = listed(f"{chart.title}: {_heading(chart)}" for chart in self._charts)
@@ -120,19 +102,6 @@ class Plot:
         kind = "Scores" if any(chart.is_scatter for chart in self._charts) else "Training curves"
         behaviors = {chart.title for chart in self._charts}
         return f"{kind} of {behaviors.pop()}" if len(behaviors) == 1 else kind
-
-    @property
-    def _has_room_for_caption(self) -> bool:
-        return self._size is None or all(map(operator.ge, self._size, _LEAST_CAPTIONED))
-
-    @cached_property
-    def _theme(self) -> Theme:
-        # matplotlib takes 0.4 s to import, and a web page needs none of it.
-        from hubruns.report.charts.style import paper_theme
-
-        labels = [label for chart in self._charts for _, label in chart.x_ticks]
-        labels += [each.legend for chart in self._charts for each in chart.series]
-        return paper_theme("".join([self.caption, *labels]))
 
     @cached_property
     def _fitted(self) -> Sequence[Chart]:
@@ -156,13 +125,9 @@ class Plot:
 
     def _picture(self, kind: str, with_caption: bool) -> bytes:
         """Return the figure as the content of an "svg", "png" or "pdf" file."""
-        # matplotlib takes 0.4 s to import, and a web page needs none of it.
-        from hubruns.report.charts.drawing import header
-        from hubruns.report.charts.style import render
-
         if not with_caption:
             return render(self.figure, kind)
-        with header(self.figure, self._theme, self._title, self.caption, grow=self._size is None):
+        with header(self.figure, theme_for(self._charts), self._title, self.caption, grow=self._size is None):
             return render(self.figure, kind)
 
     def _page(self) -> str:

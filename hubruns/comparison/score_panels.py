@@ -1,14 +1,13 @@
 """Panels of the runs' scores: against each setting of a sweep, or by group for scores from play."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from hubruns.analyze import settings
 from hubruns.comparison import phrases
-from hubruns.comparison.effects import Effect
-from hubruns.comparison.model import ComparedBehavior, ComparedRun, Group
+from hubruns.comparison.model import ComparedBehavior, ComparedRun, Effect, Group
 from hubruns.core.wording import counted, listed, short_steps
 from hubruns.report.charts.chart import (
     FEW_LINES,
@@ -34,9 +33,7 @@ _EFFECT = "Estimated effect"
 
 def group_legend(compared: ComparedBehavior, group: Group) -> str:
     """Return a group's name with its number of runs, and how many of those it lost."""
-    size = len(group.runs) + sum(
-        run.lost for run in compared.runs if run.left_out and run.group == group.name
-    )
+    size = len(group.runs) + compared.unscored[group.name]
     if size == 1:
         return plain(group.name + " (lost)" * group.lost)
     return plain(f"{group.name} ({size} runs{f', {group.lost} lost' if group.lost else ''})")
@@ -59,14 +56,6 @@ def sweep_panels(compared: ComparedBehavior) -> tuple[list[Chart], list[str]]:
         omitted.append(f"Not drawn, having a less clear effect or no estimate: {listed(others)}.")
     if aside := [run for run in compared.runs if run.left_out and not run.lost]:
         omitted.append(f"Not counted or drawn: {counted(len(aside), 'run')}.")
-    charts = []
-    for effect in drawn:
-        chart, remarks = _setting_chart(compared, effect, names[effect.setting])
-        if effect.together_with:
-            remarks.append(
-                f"{chart.x_title} changes together with {listed(names[key] for key in effect.together_with)}."
-            )
-        charts.append((chart, remarks))
     clear = [names[effect.setting] for effect in drawn if effect.verdict == "matters"]
     caption = [
         phrases.what_is_compared(compared),
@@ -76,15 +65,15 @@ def sweep_panels(compared: ComparedBehavior) -> tuple[list[Chart], list[str]]:
     ]
     if any(run.lost for run in compared.counted):
         caption.append("A lost run counts at its last score.")
-    if any(chart.marks for chart, _ in charts):
+    charts = [_setting_chart(compared, effect, names) for effect in drawn]
+    if any(chart.marks for chart in charts):
         caption.append("Vertical lines: runs that were lost before they had a score.")
-    return [
-        replace(chart, caption=list(map(plain, [*caption, *omitted, *own]))) for chart, own in charts
-    ], omitted
+    return [replace(c, caption=list(map(plain, [*caption, *omitted, *c.caption]))) for c in charts], omitted
 
 
-def _setting_chart(compared: ComparedBehavior, effect: Effect, name: str) -> tuple[Chart, list[str]]:
-    """Chart the runs and the fitted scores against one setting, and say which runs it lacks."""
+def _setting_chart(compared: ComparedBehavior, effect: Effect, names: Mapping[str, str]) -> Chart:
+    """Chart the runs and the fitted scores against one setting. `names` has all settings' short names."""
+    name = names[effect.setting]
     # The effect of whether a setting is there at all has the levels "set" and None.
     is_switch = {str(level.value) for level in effect.levels} == {"set", "None"}
     values: dict[str, Any] = {
@@ -118,15 +107,15 @@ def _setting_chart(compared: ComparedBehavior, effect: Effect, name: str) -> tup
     series = [*_run_points(scored, xs if is_range else _beside(xs), Style(NEUTRAL)), fitted]
     missing = len(compared.counted) - len(scored)
     remarks = [f"{counted(missing, 'run')} without a value of {name}: not in its panel."] if missing else []
-    return replace(
-        chart, series=series, marks=[VerticalLine(x if is_range else x + 0.2) for x in sorted(unscored)]
-    ), remarks
+    if partners := listed(names[key] for key in effect.together_with):
+        remarks.append(f"{name} changes together with {partners}.")
+    marks = [VerticalLine(x if is_range else x + 0.2) for x in sorted(unscored)]
+    return replace(chart, series=series, marks=marks, caption=remarks)
 
 
 def group_panel(compared: ComparedBehavior) -> tuple[list[Chart], list[str]]:
     """Chart each group's mean score beside its runs' scores, and say which groups are left out."""
-    sign = 1 if compared.fewer_is_better else -1
-    ranked = sorted((group for group in compared.groups if group.runs), key=lambda g: sign * (g.mean or 0))
+    ranked = compared.best_first((group for group in compared.groups if group.runs), lambda group: group.mean)
     groups, others = ranked[:MAX_GROUPS], [group.name for group in ranked[MAX_GROUPS:]]
     runs = {run.name: run for run in compared.counted}
     is_numbered = sum(len(group.name) + 2 for group in groups) > _AXIS_CHARACTERS

@@ -1,17 +1,17 @@
 """Estimating each setting's effect from all the runs of a sweep. docs/statistics.md gives the error rates."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
 from hubruns.analyze.student_t import critical_value, scheffe_critical_value, scheffe_p, two_sided_p
-from hubruns.comparison.effects import Effect, Level
-from hubruns.comparison.estimates import ERROR_RATE, mean
-from hubruns.comparison.model import MIN_RUNS
+from hubruns.comparison.estimates import ERROR_RATE
+from hubruns.comparison.model import MIN_RUNS, Effect, Level, Trial
 from hubruns.comparison.regression import Contrasts, Floats, regress
 from hubruns.comparison.sweep_factors import Factor, factors_of
 
@@ -25,18 +25,6 @@ _RANK_SLACK = 4
 _CLEAR_MISFIT = 0.01
 # However many runs there are, a value within this share of the gain is as good as the best.
 _NEAR_BEST = 0.05
-
-
-class Trial(NamedTuple):
-    """One run of a sweep. If it `ended_early`, its score is the last that it had.
-
-    A rating has `noise`, as in `regress`.
-    """
-
-    settings: Mapping[str, Any]
-    score: float
-    ended_early: bool = False
-    noise: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -84,30 +72,19 @@ def estimate_effects(
         lower_is_better: Whether a lower score is the better one.
         error_rate: The chance of any false verdict.
     """
-    effects = _fitted(trials, lower_is_better).effects(error_rate)
-    if lost:
 
-        def holds(effect: Effect) -> bool:
-            added = (max(each, key=lambda t: t.settings.get(effect.setting) == effect.best) for each in lost)
-            every = [*trials, *added]
-            return any(_agrees(effect, each) for each in _fitted(every, lower_is_better).effects(error_rate))
+    def holds(effect: Effect) -> bool:
+        added = (max(each, key=lambda t: t.settings.get(effect.setting) == effect.best) for each in lost)
+        others = _fitted([*trials, *added], lower_is_better).effects(error_rate)
+        return any(_agrees(effect, other) for bundle in others for other in bundle)
 
-        held: dict[frozenset[str], bool] = {}
-        for effect in effects:
-            if effect.verdict == "matters" and (bundle := _bundle(effect)) not in held:
-                held[bundle] = holds(effect)
-        effects = [
-            replace(effect, verdict="unclear", low=0.0, p=1.0, reason="ended-early")
-            if effect.verdict == "matters" and not held[_bundle(effect)]
-            else effect
-            for effect in effects
-        ]
+    effects: list[Effect] = []
+    for bundle in _fitted(trials, lower_is_better).effects(error_rate):
+        if lost and bundle[0].verdict == "matters" and not holds(bundle[0]):
+            effects += (replace(e, verdict="unclear", low=0.0, p=1.0, reason="ended-early") for e in bundle)
+        else:
+            effects += bundle
     return sorted(effects, key=lambda e: (e.p is None, e.verdict != "matters", e.p, -(e.gain or 0)))
-
-
-def _bundle(effect: Effect) -> frozenset[str]:
-    """Return the settings that share an effect, and so its verdict."""
-    return frozenset((effect.setting, *effect.together_with))
 
 
 def _agrees(effect: Effect, other: Effect) -> bool:
@@ -124,11 +101,10 @@ def _fitted(trials: Sequence[Trial], lower_is_better: bool) -> "_Sweep":
     sweep = _Sweep(trials, lower_is_better)
     if repeats := sweep.dependent_repeats():
         means = [
-            Trial(
-                trials[own[0]].settings,
-                mean([trials[i].score for i in own]),
-                any(trials[i].ended_early for i in own),
-                sweep.noise[own].mean(axis=0).tolist(),
+            trials[own[0]]._replace(
+                score=fmean([trials[i].score for i in own]),
+                ended_early=any(trials[i].ended_early for i in own),
+                noise=sweep.noise[own].mean(axis=0).tolist(),
             )
             for own in repeats
         ]
@@ -153,10 +129,10 @@ class _Sweep:
         # Each level gets its own mean if the runs allow it, so that none can pass for another setting.
         extra = sum(f.shape.shape[1] - f.line.shape[1] for f in self._factors if f.has_levels)
         self._controls = {
-            id(f): f.columns(f.shape if f.has_levels and freedom - extra >= _LEAST_FREEDOM else f.line)
+            f: f.columns(f.shape if f.has_levels and freedom - extra >= _LEAST_FREEDOM else f.line)
             for f in self._factors
         }
-        self._controls |= {id(f): f.columns(f.shape) for f in self._tested if self._bends(f)}
+        self._controls |= {f: f.columns(f.shape) for f in self._tested if self._bends(f)}
 
     def dependent_repeats(self) -> list[list[int]]:
         """List the trials of each configuration, if its seeds must count as one trial. Else list nothing.
@@ -178,18 +154,13 @@ class _Sweep:
         is_clear = freedom > seeds and _f_test(total - within, freedom - seeds, within, seeds) < _CLEAR_MISFIT
         return list(cells.values()) if is_clear else []
 
-    def effects(self, error_rate: float) -> list[Effect]:
-        """Estimate every effect, sharing `error_rate` among the settings that can be tested."""
-        tested = set(map(id, self._tested))
-        return [
-            effect
-            for factor in self._factors
-            for effect in (
-                self._effects(factor, error_rate / len(tested))
-                if id(factor) in tested
-                else _with_partners(Effect(factor.key, reason="too-few-runs"), factor)
-            )
-        ]
+    def effects(self, error_rate: float) -> Iterator[list[Effect]]:
+        """Yield the effects of the settings that change together. Those that can be tested share the rate."""
+        for factor in self._factors:
+            if factor in self._tested:
+                yield self._effects(factor, error_rate / len(self._tested))
+            else:
+                yield _with_partners(Effect(factor.key, reason="too-few-runs"), factor)
 
     def _residual(self, columns: Floats) -> tuple[float, int]:
         """Return the sum of squares that these columns and a constant leave, and its degrees of freedom."""
@@ -199,7 +170,7 @@ class _Sweep:
 
     def _others(self, factor: Factor | None = None) -> Floats:
         """Stack the columns of all the settings but one."""
-        others = [columns for key, columns in self._controls.items() if key != id(factor)]
+        others = [columns for each, columns in self._controls.items() if each is not factor]
         return np.column_stack([np.empty((len(self._scores), 0)), *others])
 
     def _regress(self, factor: Factor, rows: Floats, contrasts: Floats) -> Contrasts:
@@ -218,7 +189,7 @@ class _Sweep:
             return False
         return _f_test(straight - curved, more - freedom, curved, freedom) < _CLEAR_MISFIT
 
-    def _effects(self, factor: Factor, rate: float) -> Iterator[Effect]:
+    def _effects(self, factor: Factor, rate: float) -> list[Effect]:
         """Estimate the effect of one setting, with `rate` as its chance of a false verdict."""
         trend_rate = rate * _TREND_SHARE
         rows, points = factor.shape, factor.points()
@@ -231,7 +202,6 @@ class _Sweep:
         test = next((test for test in tests if test.low > 0), tests[0])
         rows = rows if shape else factor.line
         withheld = test.low <= 0 and not all(each.confirmed for each in tests)
-        good = self._as_good(factor, rows, test)
         effect = Effect(
             factor.key,
             "matters" if test.low > 0 else "unclear",
@@ -240,8 +210,9 @@ class _Sweep:
             high=test.high,
             p=min(each.p for each in tests),
             reason="ended-early" if withheld else None,
+            levels=self._levels(factor, rows),
         )
-        return _with_partners(effect, factor, test, good, self._levels(factor, rows))
+        return _with_partners(effect, factor, test, self._as_good(factor, rows, test))
 
     def _test(self, factor: Factor, rows: Floats, points: Sequence[int], rate: float) -> _Test | None:
         """Compare every two of a setting's `points`, and return the largest clear difference, or the largest.
@@ -318,14 +289,10 @@ def _f_test(explained: float, dimensions: int, left: float, freedom: int) -> flo
 
 
 def _with_partners(
-    effect: Effect,
-    factor: Factor,
-    test: _Test | None = None,
-    good: Sequence[int] = (),
-    levels: tuple[Level, ...] = (),
-) -> Iterator[Effect]:
-    """Yield a factor's effect for its own setting and for each that changes with it, in their own values."""
-    bundle = [factor, *factor.partners]
+    effect: Effect, factor: Factor, test: _Test | None = None, good: Sequence[int] = ()
+) -> list[Effect]:
+    """List a factor's effect for its own setting and for each that changes with it, in their own values."""
+    bundle, effects = [factor, *factor.partners], []
     for each in bundle:
         named = replace(
             effect,
@@ -340,6 +307,7 @@ def _with_partners(
                 best=each.value_beside(factor, test.best),
                 worst=each.value_beside(factor, test.worst),
                 as_good=tuple(values) if each.scale == "category" else (min(values), max(values)),
-                levels=levels if each is factor else (),
+                levels=effect.levels if each is factor else (),
             )
-        yield named
+        effects.append(named)
+    return effects

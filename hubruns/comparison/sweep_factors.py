@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hubruns.comparison.effects import Scale
+from hubruns.comparison.model import Scale
 from hubruns.comparison.regression import Floats
 
 # A number with up to this many values, tried twice each on average, gets a free mean for each, as in a grid.
@@ -23,7 +23,7 @@ _MOST_POINTS = 25
 _ON = "set"
 
 
-@dataclass
+@dataclass(eq=False)
 class Factor:
     """One setting, as the regression sees it.
 

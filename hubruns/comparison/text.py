@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from hubruns.analyze.metric import TRAINING_ELO, reached
-from hubruns.comparison import phrases, sweep_text
-from hubruns.comparison.estimates import p_value
+from hubruns.comparison import phrases
 from hubruns.comparison.measure import WINDOWS_AT_TARGET
-from hubruns.comparison.model import FOLDER, MIN_RUNS, ComparedBehavior, ComparedRun, Group
+from hubruns.comparison.model import FOLDER, MIN_RUNS, ComparedBehavior, ComparedRun
+from hubruns.comparison.phrases import ScoreFormatter
 from hubruns.comparison.verdicts import MOST_PAIRED_GROUPS
 from hubruns.core.wording import counted, listed, number, short_steps
 from hubruns.report.blocks import Block, Heading, Table
@@ -39,22 +39,22 @@ def comparison_blocks(behavior: ComparedBehavior, limits: TableLimits = SCREEN) 
     """Yield the runs, the settings that differ, the groups, the tests or effects, and what they show."""
     yield Heading(behavior.name)
     yield _introduction(behavior)
-    formatter, keys = phrases.ScoreFormatter(behavior), phrases.shown_settings(behavior)
+    formatter, keys = ScoreFormatter(behavior), phrases.shown_settings(behavior)
     by_name = {run.name: run for run in behavior.runs}
     runs = [by_name[name] for group in behavior.groups for name in group.runs]
     if behavior.effects or all(len(group.runs) < 2 for group in behavior.groups):
         runs = behavior.best_first(runs, lambda run: run.value)
     numbers = {run.name: i for i, run in enumerate(runs, 1)}
     columns = dict(list(keys.items())[: limits.columns]) if behavior.effects else {}
-    yield from _run_blocks(behavior, runs, numbers, columns, limits.trials if columns else limits.runs)
+    yield from _run_blocks(formatter, runs, numbers, columns, limits.trials if columns else limits.runs)
     yield from _short_runs(behavior, limits.names)
     if len(runs) > 1 and not columns:
         yield from _setting_blocks(runs, dict(list(keys.items())[: limits.settings]))
     if others := list(keys.values())[len(columns) or limits.settings :]:
         yield f"They also differ in {listed(others)}. --format csv has them all."
-    yield from _group_blocks(behavior, numbers, limits)
+    yield from _group_blocks(formatter, numbers, limits)
     if behavior.effects:
-        yield sweep_text.effect_table(behavior.effects, formatter.value, formatter.is_bounded)
+        yield phrases.effect_table(formatter)
     yield from (f"Warning: {warning}" for warning in behavior.warnings)
     yield from phrases.conclusions(behavior)
     if closing := " ".join(_closing(behavior)):
@@ -80,37 +80,29 @@ def _introduction(behavior: ComparedBehavior) -> str:
 
 
 def _run_blocks(
-    behavior: ComparedBehavior,
+    formatter: ScoreFormatter,
     runs: Sequence[ComparedRun],
     numbers: Mapping[str, int],
     columns: Mapping[str, str],
     most: int,
 ) -> Iterator[Block]:
     """Yield the table of the best `most` counted runs, with their `numbers` and the settings in `columns`."""
+    behavior = formatter.behavior
     shown = runs if len(runs) <= most else behavior.best_first(runs, lambda run: run.value)[:most]
-    formatter = phrases.ScoreFormatter(behavior)
     any_reached = any(run.steps_to_target for run in runs)
     rows = []
     for run in shown:
-        cells = _run_cells(behavior, formatter, run)
+        cells = _run_cells(formatter, run)
         # A sweep's settings take the room of all but the score and the steps to a target.
         cells = dict(list(cells.items())[:1]) if columns else cells
         if any_reached and behavior.stat != "steps-to-target":
             cells[phrases.target_title(behavior)] = (
                 short_steps(run.steps_to_target) if run.steps_to_target else "-"
             )
-        own = {name: phrases.setting_value(run, key) for key, name in columns.items()}
-        rows.append(
-            [
-                ("Run", f"#{numbers[run.name]} " * (not columns) + run.name + " (lost)" * run.lost),
-                *cells.items(),
-                *own.items(),
-            ]
-        )
+        name = f"#{numbers[run.name]} " * (not columns) + run.name + " (lost)" * run.lost
+        rows.append([name, *cells.values(), *(phrases.setting_value(run, key) for key in columns)])
     if rows:
-        yield Table(
-            [title for title, _ in rows[0]], [[cell for _, cell in row] for row in rows]
-        ).without_empty_columns()
+        yield Table(["Run", *cells, *columns.values()], rows).without_empty_columns()
     # Of a run that is scored from its checkpoints or its status file, no curve was read.
     has_curves = any(run.score and run.score.source == "events" for run in runs)
     if has_curves and behavior.target is not None and behavior.stat != "steps-to-target" and not any_reached:
@@ -122,11 +114,9 @@ def _run_blocks(
         yield f"These are the best {most} of {len(runs):,} counted runs. --format csv has them all."
 
 
-def _run_cells(
-    behavior: ComparedBehavior, formatter: phrases.ScoreFormatter, run: ComparedRun
-) -> dict[str, str]:
+def _run_cells(formatter: ScoreFormatter, run: ComparedRun) -> dict[str, str]:
     """Return a run's cells by heading."""
-    metric, score = behavior.scored_by, run.score
+    behavior, metric, score = formatter.behavior, formatter.behavior.scored_by, run.score
     is_late = behavior.stat == "late" and not behavior.played
     rough = (
         f"from {score.source}" if is_late and metric.is_reward and score and score.source != "events" else ""
@@ -215,9 +205,10 @@ def _ranges(numbers: Iterable[int]) -> str:
 
 
 def _group_blocks(
-    behavior: ComparedBehavior, numbers: Mapping[str, int], limits: TableLimits
+    formatter: ScoreFormatter, numbers: Mapping[str, int], limits: TableLimits
 ) -> Iterator[Block]:
     """Yield the tables of groups and of tests, unless every group has only one run."""
+    behavior = formatter.behavior
     groups = [group for group in behavior.groups if len(group.runs) > 1]
     if not groups:
         return
@@ -232,10 +223,24 @@ def _group_blocks(
     kept = tested | {g.name for g in first[: max(0, limits.groups - len(tested))]}
     shown = groups if len(groups) <= limits.groups else [g for g in groups if g.name in kept]
     labels = {group.name: f"G{i}" for i, group in enumerate(shown, 1)}
-    formatter = phrases.ScoreFormatter(behavior)
-    headers = ("Group", "Runs", "Lost", "Reached", "Mean", "95% interval", "IQM")
-    rows = [_group_row(behavior, formatter, group, labels[group.name], numbers) for group in shown]
-    yield Table(headers, rows).without_empty_columns()
+    # With up to three runs, nothing is trimmed and the interquartile mean is the mean.
+    trimmed = {g.name: g.iqm for g in shown if len(g.runs) > 3 and behavior.stat != "steps-to-target"}
+    rows = [
+        [
+            f"{labels[group.name]} {formatter.title(group)}",
+            (str(len(group.runs)) if behavior.effects else _ranges(map(numbers.__getitem__, group.runs)))
+            + formatter.unscored(group),
+            formatter.lost(group),
+            formatter.reached(group),
+            formatter.group_mean(group),
+            "too few runs" if group.low is None else formatter.interval(*formatter.group_bounds(group)),
+            formatter.value(trimmed.get(group.name)),
+        ]
+        for group in shown
+    ]
+    yield Table(
+        ("Group", "Runs", "Lost", "Reached", "Mean", "95% interval", "IQM"), rows
+    ).without_empty_columns()
     if len(shown) < len(groups):
         yield f"--format csv has all {len(groups):,} groups."
     table = Table(
@@ -246,7 +251,7 @@ def _group_blocks(
                 phrases.differs_in(test),
                 formatter.difference(test),
                 formatter.interval(*formatter.difference_bounds(test)),
-                p_value(test.p),
+                phrases.p_value(test.p),
                 f"{test.improvement:.2f}",
                 phrases.verdict(test),
             ]
@@ -258,27 +263,6 @@ def _group_blocks(
         yield table.without_empty_columns()
     if len(tests) < len(behavior.differences):
         yield f"These are the clearest of {len(behavior.differences)} tests. --format json has them all."
-
-
-def _group_row(
-    behavior: ComparedBehavior,
-    formatter: phrases.ScoreFormatter,
-    group: Group,
-    label: str,
-    numbers: Mapping[str, int],
-) -> list[str]:
-    """Build a group's row. `label` is its short name in the tests, such as "G1"."""
-    runs = str(len(group.runs)) if behavior.effects else _ranges(numbers[name] for name in group.runs)
-    return [
-        f"{label} {formatter.title(group)}",
-        runs + formatter.unscored(group),
-        formatter.losses.get(group.name, ""),
-        formatter.reached(group),
-        formatter.group_mean(group),
-        formatter.interval(*formatter.group_bounds(group)) if len(group.runs) >= MIN_RUNS else "too few runs",
-        # With up to three runs, nothing is trimmed and the interquartile mean is the mean.
-        formatter.value(group.iqm) if len(group.runs) > 3 and behavior.stat != "steps-to-target" else "",
-    ]
 
 
 def _closing(behavior: ComparedBehavior) -> Iterator[str]:

@@ -3,15 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import combinations
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from hubruns.analyze.settings import influential
 from hubruns.comparison import estimates
-from hubruns.comparison.effects import Effect
 from hubruns.comparison.estimates import MeanTest
-from hubruns.comparison.model import FOLDER, LABEL, MIN_RUNS, Difference, Group, Outcome
+from hubruns.comparison.model import FOLDER, LABEL, MIN_RUNS, Difference, Effect, Group, Outcome, Trial
 
 # Without a baseline, more groups than this are not tested in pairs: the pairs would outnumber the runs.
 MOST_PAIRED_GROUPS = 30
@@ -23,20 +23,23 @@ _LEAST_SWEEP, _MOST_PAIRS_IN_A_SWEEP = 4, 10
 class Sample:
     """A group's counted runs. `defining` holds the settings that set the group apart.
 
-    `values` has each run's score by name, and `conditions` all that may have influenced that score.
-    The runs named in `ended_early` have the last score that they reached. `unscored` counts the
-    group's lost runs that have no score at all. `settings` has each run's own by name, for a group whose
-    runs differ. A setting that is unknown has no key. Ratings have their `noise` by name, as in `regress`.
+    `unscored` counts the group's lost runs that have no score at all.
     """
 
     name: str
-    values: Mapping[str, float]
+    trials: Sequence[Trial]
     defining: Mapping[str, Any]
-    conditions: Sequence[Mapping[str, Any]]
-    ended_early: frozenset[str] = frozenset()
     unscored: int = 0
-    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    noise: Mapping[str, Sequence[float]] = field(default_factory=dict)
+
+    @property
+    def scores(self) -> list[float]:
+        """The counted runs' scores."""
+        return [trial.score for trial in self.trials]
+
+    @property
+    def lost(self) -> int:
+        """The number of lost runs, with or without a score."""
+        return self.unscored + sum(trial.ended_early for trial in self.trials)
 
 
 class Stray(NamedTuple):
@@ -57,28 +60,23 @@ def judge(
     """
     pairs, effects = _pairs(samples, baseline), []
     if swept := _swept(samples):
-        from hubruns.comparison.sweep import Trial, estimate_effects  # It imports numpy, in 0.1 s.
+        from hubruns.comparison.sweep import estimate_effects  # It imports numpy, in 0.1 s.
 
         # A folder of lost runs alone may be where they were moved to, and must not explain them away.
-        kept = {own.get(FOLDER) for sample, own in swept if sample.values.keys() - sample.ended_early}
+        kept = {own.get(FOLDER) for sample, own in swept if not all(t.ended_early for t in sample.trials)}
         trials = [
-            Trial(
-                {
-                    k: v
-                    for k, v in {**own, **sample.settings.get(name, {})}.items()
-                    if k != FOLDER or v in kept
-                },
-                value,
-                name in sample.ended_early,
-                sample.noise.get(name, ()),
+            trial._replace(
+                settings={k: v for k, v in {**own, **trial.settings}.items() if k != FOLDER or v in kept}
             )
             for sample, own in swept
-            for name, value in sample.values.items()
+            for trial in sample.trials
         ]
         scores = [*(trial.score for trial in trials), *(s.value for s in strays if s.value is not None)]
         worst = (max if lower_is_better else min)(scores)
-        lost = [[Trial(own, worst)] for sample, own in swept for _ in range(sample.unscored)]
-        lost += filter(None, ([Trial(own, worst) for g, own in swept if g.name in s.groups] for s in strays))
+        lost = [[Trial("", worst, own)] for sample, own in swept for _ in range(sample.unscored)]
+        lost += filter(
+            None, ([Trial(s.name, worst, own) for g, own in swept if g.name in s.groups] for s in strays)
+        )
         few = pairs if baseline or len(pairs) <= _MOST_PAIRS_IN_A_SWEEP else []
         effects = estimate_effects(trials, lost, lower_is_better, estimates.ERROR_RATE / (2 if few else 1))
         if any(effect.p is not None for effect in effects):
@@ -88,11 +86,11 @@ def judge(
 
 def summarized(sample: Sample, baseline: Sample | None, test: Difference | None) -> Group:
     """Compute a group's statistics, with the verdict of its `test` against the baseline."""
-    values = list(sample.values.values())
-    group = Group(sample.name, tuple(sample.values), None)
+    values = sample.scores
+    group = Group(sample.name, tuple(trial.name for trial in sample.trials), None, lost=sample.lost)
     if values:
         std = math.sqrt(estimates.variance(values)) if len(values) > 1 else None
-        group = replace(group, iqm=estimates.interquartile_mean(values), mean=estimates.mean(values), std=std)
+        group = replace(group, iqm=estimates.interquartile_mean(values), mean=fmean(values), std=std)
     if group.iqm is not None and len(values) >= MIN_RUNS:
         low, high = estimates.mean_interval(values)
         group = replace(group, low=min(low, group.iqm), high=max(high, group.iqm))
@@ -111,13 +109,13 @@ def _swept(samples: Sequence[Sample]) -> list[tuple[Sample, dict[str, Any]]]:
     The list is empty for a few variants of one setting, and for groups that only their labels tell apart.
     Pairs describe those better.
     """
-    known = [sample for sample in samples if (sample.values or sample.unscored) and sample.defining]
+    known = [sample for sample in samples if (sample.trials or sample.unscored) and sample.defining]
     # A label that no two groups share would explain everything, and hide the settings behind it.
     labels = [
         key for key in (LABEL, FOLDER) if len({sample.defining.get(key) for sample in known}) == len(known)
     ]
     own = [{k: v for k, v in influential(s.defining).items() if k not in labels} for s in known]
-    sizes = [len(sample.values) for sample in known]
+    sizes = [len(sample.trials) for sample in known]
     if len({repr(each) for each in own}) < _LEAST_SWEEP or sum(sizes) < 2 * MIN_RUNS:
         return []
     has_one_key = len({key for each in own for key in each if each[key] != own[0].get(key)}) == 1
@@ -128,7 +126,7 @@ def _swept(samples: Sequence[Sample]) -> list[tuple[Sample, dict[str, Any]]]:
 
 def _pairs(samples: Sequence[Sample], baseline: Sample | None) -> list[tuple[Sample, Sample]]:
     """Pair each group with the baseline or, without one, with those that differ from it in one setting."""
-    large = [sample for sample in samples if len(sample.values) >= MIN_RUNS]
+    large = [sample for sample in samples if len(sample.trials) >= MIN_RUNS]
     if baseline is not None:
         others = [sample for sample in large if sample is not baseline]
         return [(sample, baseline) for sample in others] if len(others) < len(large) else []
@@ -149,7 +147,7 @@ def _differences(
     """
     found = [_compare(ours, theirs, shares * len(pairs), lower_is_better, strays) for ours, theirs in pairs]
     if len(pairs) > 1 and any(test.p < estimates.ERROR_RATE for test in found):
-        groups = {id(sample): list(sample.values.values()) for pair in pairs for sample in pair}
+        groups = {id(sample): sample.scores for pair in pairs for sample in pair}
         if (p := min(1.0, shares * estimates.shuffle_p(list(groups.values())))) >= estimates.ERROR_RATE:
             found = [_covering(t, MeanTest(0, 0, 0, p)) if t.p < estimates.ERROR_RATE else t for t in found]
     return [_difference(*pair, test, lower_is_better) for pair, test in zip(pairs, found, strict=True)]
@@ -159,14 +157,13 @@ def _compare(
     ours: Sample, theirs: Sample, tests: int, lower_is_better: bool, strays: Collection[Stray]
 ) -> MeanTest:
     """Test two groups. A verdict must also hold had the runs that ended early gone against it."""
-    own, other = list(ours.values.values()), list(theirs.values.values())
-    unseen = estimates.unseen_variance(list(ours.noise.values()), list(theirs.noise.values()))
+    own, other = ours.scores, theirs.scores
+    unseen = estimates.unseen_variance(*([trial.noise for trial in each.trials] for each in (ours, theirs)))
     test = estimates.compare_means(own, other, tests, unseen)
-    strays = [each for each in strays if each.name not in ours.values and each.name not in theirs.values]
+    counted = {trial.name for trial in (*ours.trials, *theirs.trials)}
+    strays = [stray for stray in strays if stray.name not in counted]
     ours, theirs = _with_strays(ours, strays), _with_strays(theirs, strays)
-    if test.p >= estimates.ERROR_RATE or not any(
-        sample.ended_early or sample.unscored for sample in (ours, theirs)
-    ):
+    if test.p >= estimates.ERROR_RATE or not (ours.lost or theirs.lost):
         return test
     sign = -1 if lower_is_better else 1
     worst, *_, best = sorted(sign * value for value in (*own, *other))
@@ -187,12 +184,11 @@ def _compare(
 def _with_strays(sample: Sample, strays: Collection[Stray]) -> Sample:
     """Add the lost runs that could belong to a group."""
     fitting = [stray for stray in strays if sample.name in stray.groups]
-    scored = {stray.name: stray.value for stray in fitting if stray.value is not None}
+    scored = [
+        Trial(stray.name, stray.value, ended_early=True) for stray in fitting if stray.value is not None
+    ]
     return replace(
-        sample,
-        values={**sample.values, **scored},
-        ended_early=sample.ended_early.union(scored),
-        unscored=sample.unscored + len(fitting) - len(scored),
+        sample, trials=[*sample.trials, *scored], unscored=sample.unscored + len(fitting) - len(scored)
     )
 
 
@@ -201,10 +197,10 @@ def _had_all_finished(sample: Sample, sign: int, is_ahead: bool, extreme: float)
 
     Scores times `sign` are better when higher, and `extreme` stands for such a score that is unknown.
     """
-    finished = [sign * value for name, value in sample.values.items() if name not in sample.ended_early]
-    short = [sign * value for name, value in sample.values.items() if name in sample.ended_early]
+    finished = [sign * trial.score for trial in sample.trials if not trial.ended_early]
+    short = [sign * trial.score for trial in sample.trials if trial.ended_early]
     if is_ahead:
-        guesses = [min(value, estimates.mean(finished or [value])) for value in short]
+        guesses = [min(value, fmean(finished or [value])) for value in short]
     else:
         # Runs are also stopped for being good enough. Then the finishers are the poor ones, and no guide.
         guide = max(finished) if len(finished) >= len(short) else -math.inf
@@ -221,7 +217,7 @@ def _covering(test: MeanTest, other: MeanTest) -> MeanTest:
 
 def _difference(ours: Sample, theirs: Sample, test: MeanTest, lower_is_better: bool) -> Difference:
     """Describe the test of two groups."""
-    own, other = list(ours.values.values()), list(theirs.values.values())
+    higher, lower = (theirs, ours) if lower_is_better else (ours, theirs)
     verdict: Outcome = "unclear"
     if test.p < estimates.ERROR_RATE:
         verdict = "better" if (test.difference < 0) == lower_is_better else "worse"
@@ -233,9 +229,7 @@ def _difference(ours: Sample, theirs: Sample, test: MeanTest, lower_is_better: b
         low=test.low,
         high=test.high,
         p=test.p,
-        improvement=estimates.improvement(other, own)
-        if lower_is_better
-        else estimates.improvement(own, other),
+        improvement=estimates.improvement(higher.scores, lower.scores),
         verdict=verdict,
         settings=differing,
         also_differs=tuple(key for key in _unbalanced(ours, theirs) if key not in differing),
@@ -251,8 +245,8 @@ def _unbalanced(a: Sample, b: Sample) -> list[str]:
     """List the conditions whose known values do not occur in the same shares in both groups."""
 
     def shares(sample: Sample, key: str) -> dict[Any, float]:
-        known = [each[key] for each in sample.conditions if key in each]
+        known = [trial.conditions[key] for trial in sample.trials if key in trial.conditions]
         return {value: count / len(known) for value, count in Counter(known).items()}
 
-    keys = dict.fromkeys(key for each in a.conditions for key in each)
+    keys = dict.fromkeys(key for trial in a.trials for key in trial.conditions)
     return [key for key in keys if shares(b, key) not in ({}, shares(a, key))]

@@ -11,7 +11,8 @@ from scipy import stats
 import hubruns
 from hubruns.analyze.student_t import scheffe_critical_value, scheffe_p
 from hubruns.comparison import verdicts
-from hubruns.comparison.sweep_text import effect_conclusions, effect_table
+from hubruns.comparison.model import ComparedBehavior
+from hubruns.comparison.phrases import ScoreFormatter, conclusions, effect_table
 from hubruns.comparison.text import comparison_blocks
 from tests.groups import grid, sample, search, sweep_rates
 from tests.stopping import KEY, run_of
@@ -39,8 +40,12 @@ def log_uniform(rng):
     return 10 ** rng.uniform(-5, -1)
 
 
+def sweep_of(effects):
+    return ComparedBehavior("Toy", "reward", None, None, None, (), (), effects=tuple(effects.values()))
+
+
 def said(effects):
-    return " ".join(effect_conclusions(list(effects.values()), lambda value: f"{value:.0f}"))
+    return " ".join(conclusions(sweep_of(effects)))
 
 
 @pytest.mark.parametrize(("dimensions", "freedom"), [(1, 4), (2, 9), (5, 900)])
@@ -99,7 +104,10 @@ def test_settings_that_change_together_are_never_credited_alone(batches):
     assert (found["batch"].together_with, found["buffer"].together_with) == (("buffer",), ("batch",))
     assert found["buffer"].best == 10 * found["batch"].best
     assert "batch and buffer change together in these runs, and at least one of them matters" in said(found)
-    assert [row[0] for row in effect_table(list(found.values()), str).rows] == ["batch + buffer", "rate"]
+    assert [row[0] for row in effect_table(ScoreFormatter(sweep_of(found))).rows] == [
+        "batch + buffer",
+        "rate",
+    ]
 
 
 def test_a_setting_that_only_tends_to_follow_the_cause_is_not_credited():

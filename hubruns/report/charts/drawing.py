@@ -1,10 +1,12 @@
-"""Laying charts out as matplotlib figures. Lengths are in pixels of 1/96 inch."""
+"""Laying charts out with their legends as matplotlib figures. Lengths are in pixels of 1/96 inch."""
 
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import rc_context
@@ -12,18 +14,36 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
+from matplotlib.transforms import blended_transform_factory
 
-from hubruns.core.errors import Message, UsageError
-from hubruns.report.charts.chart import NEUTRAL, PALETTE, Chart, by_title, columns_in
-from hubruns.report.charts.legend import LEGEND_SHARE, add_legend, fit_legend, legend_entries, make_legend
-from hubruns.report.charts.panel import Section, draw_chart, set_x_axes
-from hubruns.report.charts.style import PIXELS_PER_INCH, SCREEN, Theme, literal, using
-from hubruns.report.charts.text import (
+from hubruns.core.errors import Message, RefusedError, UsageError
+from hubruns.core.files import replace_file
+from hubruns.report.charts.chart import (
+    FEW_LINES,
+    GREY,
+    NEUTRAL,
+    PALETTE,
+    Chart,
+    Point,
+    Series,
+    by_title,
+    columns_in,
+)
+from hubruns.report.charts.panel import Section, draw_chart, look, set_x_axes
+from hubruns.report.charts.style import (
     PADDING,
+    PIXELS_PER_INCH,
+    SCREEN,
+    Theme,
     annotate,
+    literal,
+    paper_theme,
+    render,
     shift,
     small_font,
     text_width,
+    using,
     wrap,
 )
 
@@ -34,6 +54,11 @@ _MIN_PLOT_HEIGHT = 50
 _X_AXIS_HEIGHT = 38
 _LABEL_HEIGHT = 14
 _Y_AXIS_WIDTH = 36
+# A legend entry's sample line, with the spaces after it and between columns.
+_LEGEND_SAMPLE_WIDTH = 38
+_LEGEND_ROW_HEIGHT = 14
+# A legend may take this share of a figure whose height is given.
+_LEGEND_SHARE = 0.27
 
 
 class Interval(NamedTuple):
@@ -67,7 +92,7 @@ def draw_charts(
         parts = by_title(charts)
         if size:
             parts = [
-                fit_legend(part, width - 2 * PADDING, LEGEND_SHARE * size[1] / len(parts)) for part in parts
+                _fit_legend(part, width - 2 * PADDING, _LEGEND_SHARE * size[1] / len(parts)) for part in parts
             ]
         shapes = [_rows_and_columns(part, width) for part in parts]
         rows = sum(down for down, _ in shapes)
@@ -76,7 +101,7 @@ def draw_charts(
         room = width - _start_layout(figure) - 3 * PADDING
         text_height = float(rows * (_X_AXIS_HEIGHT + 3 * PADDING))
         for section in sections:
-            text_height += add_legend(section, width) + (_add_text(section, room) if with_text else 0)
+            text_height += _add_legend(section, width) + (_add_text(section, room) if with_text else 0)
         height = size[1] if size else round(text_height + rows * _PLOT_HEIGHT)
         if height < (needed := math.ceil(text_height + rows * _MIN_PLOT_HEIGHT)):
             inches = math.ceil(10 * needed / PIXELS_PER_INCH) / 10
@@ -88,6 +113,27 @@ def draw_charts(
     return figure
 
 
+def theme_for(charts: Sequence[Chart]) -> Theme:
+    """Return the theme for print, with fonts for all the charts' text."""
+    texts = [text for chart in charts for text in (chart.title, chart.x_title, chart.y_title, *chart.caption)]
+    texts += [label for chart in charts for _, label in chart.x_ticks]
+    return paper_theme("".join([*texts, *_legend_entries(charts)]))
+
+
+def save_charts(charts: Sequence[Chart], path: Path) -> None:
+    """Draw charts for print, to a picture file of the kind that its suffix names."""
+    write_plot(path, render(draw_charts(charts, theme_for(charts)), path.suffix.lower()[1:]))
+
+
+def write_plot(path: Path, content: bytes) -> None:
+    """Write a plot's file. If that fails, an old one is kept."""
+    try:
+        # A link is followed, so that the file that it points to gets the new picture.
+        replace_file(path.resolve(), content)
+    except OSError as error:
+        raise RefusedError(f"{path} cannot be written: {error.strerror}.", "Choose another path.") from error
+
+
 def draw_on(all_axes: Sequence[Axes], charts: Sequence[Chart]) -> None:
     """Draw charts on the user's axes, in the user's style, without their titles and captions."""
     with rc_context({"lines.scale_dashes": False}):
@@ -97,7 +143,7 @@ def draw_on(all_axes: Sequence[Axes], charts: Sequence[Chart]) -> None:
                 draw_chart(axes, chart)
             first = section[0][0]
             set_x_axes(section, first.bbox.width * PIXELS_PER_INCH / first.figure.dpi)
-            make_legend(first, legend_entries([chart for _, chart in section]), fontsize="small")
+            _make_legend(first, _legend_entries([chart for _, chart in section]), fontsize="small")
 
 
 @contextmanager
@@ -216,3 +262,100 @@ def _add_text(section: Section, width: float) -> float:
             above += title.get_window_extent().height
         height += above - 2 * PADDING
     return height
+
+
+def _legend_entries(charts: Sequence[Chart]) -> dict[str, Series]:
+    """Map each legend entry to the first series that has it."""
+    entries: dict[str, Series] = {}
+    for series in (each for chart in charts for each in chart.series if each.legend):
+        entries.setdefault(series.legend, series)
+    return entries
+
+
+def _legend_shape(entries: Sequence[str], width: float) -> tuple[int, int]:
+    """Return the most columns in which these entries fit the width, and the lines of text that they take."""
+    widths = [text_width(entry, small_font()) + _LEGEND_SAMPLE_WIDTH for entry in entries]
+    for columns in range(len(entries), 1, -1):
+        if sum(part.max() for part in np.array_split(widths, columns)) <= width:
+            return columns, math.ceil(len(entries) / columns)
+    return 1, sum(math.ceil(each / (width + _LEGEND_SAMPLE_WIDTH / 4)) for each in widths)
+
+
+def _fit_legend(charts: Sequence[Chart], width: float, height: float) -> list[Chart]:
+    """Turn the lowest-ranked series grey, under one entry, until the legend fits. Two keep their own."""
+    entries = _legend_entries(charts)
+    ranked = sorted((entry for entry in entries if entries[entry].rank >= 2), key=lambda e: entries[e].rank)
+    others: list[str] = []
+    while ranked:
+        shown = [entry for entry in entries if entry not in others] + ["99 others"] * bool(others)
+        if _legend_shape(shown, width)[1] * _LEGEND_ROW_HEIGHT <= height and (
+            not others or len(shown) <= FEW_LINES + 1
+        ):
+            break
+        others.append(ranked.pop())
+    if len(others) < 2:
+        return list(charts)
+    count = len({each.rank for chart in charts for each in chart.series if each.legend in others})
+    return [_greyed(chart, others, f"{count} others") for chart in charts]
+
+
+def _greyed(chart: Chart, entries: Sequence[str], legend: str) -> Chart:
+    """Draw the series of some legend entries thin and grey, without their bands and markers."""
+    grey = [each for each in chart.series if each.legend in entries]
+    if not chart.is_scatter:
+        grey = [
+            replace(each, pieces=[[Point(p.x, p.y) for p in piece] for piece in each.pieces]) for each in grey
+        ]
+    names = {each.name for each in grey}
+    return replace(
+        chart,
+        series=[
+            *(each for each in chart.series if each.legend not in entries),
+            *(replace(each, legend=legend, style=GREY, counted=False, members=()) for each in grey),
+        ],
+        markers=[marker for marker in chart.markers if marker.series not in names],
+    )
+
+
+def _make_legend(axes: Axes, entries: dict[str, Series], width: float = math.inf, **layout: Any) -> Any:
+    """Give the axes a legend of these entries, each wrapped to the width."""
+    legend = axes.legend(
+        [Line2D([], [], linewidth=1.6, **look(series)) for series in entries.values()],
+        # matplotlib before 3.10 drops an entry that begins with an underscore, so the texts are set below.
+        ["entry"] * len(entries),
+        **layout,
+    )
+    for text, entry in zip(legend.get_texts(), entries, strict=True):
+        text.set_text(wrap(entry, width, text.get_fontsize()))
+    return legend
+
+
+def _add_legend(section: Section, width: float) -> float:
+    """Add a legend below the last x axis, in as many columns as fit the figure, and return its height."""
+    if not (entries := _legend_entries([chart for _, chart in section])):
+        return 0
+    axes, width = section[-1][0], width - 2 * PADDING
+    boxes = ((each.bbox, each.xaxis.get_tightbbox()) for each, _ in section if each.bbox.y0 == axes.bbox.y0)
+    below = PADDING + max(plot.y0 - labels.y0 for plot, labels in boxes if labels)
+    corner = blended_transform_factory(axes.figure.transFigure, axes.transAxes)
+    legend = _make_legend(
+        axes,
+        entries,
+        width - 0.75 * _LEGEND_SAMPLE_WIDTH,
+        ncols=_legend_shape(list(entries), width)[0],
+        fontsize=small_font(),
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=corner + shift(axes.figure, (0, -below)),
+        borderaxespad=0,
+        borderpad=0,
+        columnspacing=1,
+        handlelength=2.2,
+        handletextpad=0.5,
+        labelspacing=0.3,
+    )
+    height = float(legend.get_window_extent().height)
+    # The layout would widen the axes' margins to hold the legend, so a blank reserves its height instead.
+    legend.set_in_layout(False)
+    annotate(axes, " ", (0, 0), axes.transAxes, (0, -below - height))
+    return height + PADDING

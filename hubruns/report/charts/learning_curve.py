@@ -11,8 +11,7 @@ from hubruns.analyze import environments
 from hubruns.analyze.lessons import lesson_starts
 from hubruns.analyze.score import Window, initial_elo, pool, reward_tag, windows
 from hubruns.analyze.timeline import resume_steps, unbroken_parts
-from hubruns.core.errors import HubrunsError, Message, RefusedError, UsageError
-from hubruns.core.files import replace_file
+from hubruns.core.errors import HubrunsError, Message, UsageError
 from hubruns.core.options import PathLike
 from hubruns.core.run import DEFAULT_ELO, ELO, REWARD, Behavior, Run
 from hubruns.core.wording import listed
@@ -52,21 +51,12 @@ def learning_curve_svg(behavior: Behavior) -> bytes | None:
 def save_learning_curves(runs: Sequence[Run], path: PathLike) -> None:
     """Write `learning_curves` to a .pdf, .svg or .png file. If that fails, an old file is kept."""
     target = Path(path).expanduser()
-    if (kind := target.suffix.lower()[1:]) not in ("pdf", "svg", "png"):
+    if target.suffix.lower() not in (".pdf", ".svg", ".png"):
         raise UsageError(f"The plot cannot be saved as {target.name}.", "Plots are .pdf, .svg or .png.")
-    charts = learning_curves(runs)
     # matplotlib takes 0.4 s to import, and `show` needs none of it without a plot.
-    from hubruns.report.charts.drawing import draw_charts
-    from hubruns.report.charts.style import paper_theme, render
+    from hubruns.report.charts.drawing import save_charts
 
-    texts = (text for c in charts for text in (c.title, *c.caption, *(each.legend for each in c.series)))
-    picture = render(draw_charts(charts, paper_theme("".join(texts))), kind)
-    try:
-        replace_file(target.resolve(), picture)
-    except OSError as error:
-        raise RefusedError(
-            f"{target} cannot be written: {error.strerror}.", "Choose another path."
-        ) from error
+    save_charts(learning_curves(runs), target)
 
 
 def learning_curves(runs: Sequence[Run]) -> list[Chart]:

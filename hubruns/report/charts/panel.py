@@ -14,14 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from hubruns.report.charts.chart import FEW_LINES, NEUTRAL, PALETTE, Chart, Point, Series
-from hubruns.report.charts.style import literal
-from hubruns.report.charts.text import (
-    POINTS_PER_PIXEL,
-    annotate,
-    shorten,
-    text_width,
-    wrap,
-)
+from hubruns.report.charts.style import POINTS_PER_PIXEL, annotate, literal, shorten, text_width, wrap
 
 _THICK, _THIN = 1.35, 0.6
 _DASHED = (0, (3, 2.5))
