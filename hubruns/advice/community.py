@@ -30,7 +30,7 @@ from hubruns.analyze.trend import describe
 from hubruns.boards.copies import mark_copies
 from hubruns.boards.entries import collect_entries
 from hubruns.comparison.measure import Scorer
-from hubruns.comparison.members import by_behavior
+from hubruns.comparison.members import by_behavior, untrained
 from hubruns.comparison.model import Member
 from hubruns.core.board import Board, Entry, Row, Rules, Summary, Unranked, View
 from hubruns.core.run import Behavior, Finding, Run
@@ -63,10 +63,7 @@ def advise_runs(
     """
     runs = [each.content for each in selected]
     tags = {each.content.name: each.commit.record.tags for each in selected if each.commit}
-    for run in runs:
-        if not run.behaviors:
-            why, fix = "It has trained no behavior.", "`hubruns show` says why."
-            problems.unranked.append(Unranked(run.name, None, "no-score", why, fix))
+    problems.unranked += untrained(runs)
     for env, members in by_behavior(runs).items():
         if not asked.wants(env):
             continue

@@ -95,6 +95,7 @@ def compare_behavior(
         leave_out(member, f"same training as {first} until then")
 
     differing = settings.differing([member.settings for member in members])
+    # Only such a score can be skewed. No verdict takes a lost run's at face value, so that needs no flag.
     is_late_mean = not played and terms.stat == "late" and metric.name != TRAINING_ELO.name
 
     def compared_run(member: Member) -> ComparedRun:
@@ -117,7 +118,7 @@ def compare_behavior(
             to_step=found.to_step,
             reached=found.reached,
             lessons=_lessons(member, found),
-            flags=_flags(member, found.behavior, metric if is_late_mean else None),
+            flags=_flags(member, found.behavior, metric if is_late_mean and not found.lost else None),
             copy_of=originals.get(member),
             lost=found.lost,
         )

@@ -21,7 +21,7 @@ from hubruns.comparison.choices import (
 from hubruns.comparison.grouping import group_runs, relabelled
 from hubruns.comparison.latex import comparison_latex
 from hubruns.comparison.measure import Played
-from hubruns.comparison.members import Members, assigned, by_behavior, narrowed, setting_key
+from hubruns.comparison.members import Members, assigned, by_behavior, narrowed, setting_key, untrained
 from hubruns.comparison.model import BY_RUN, EFFECT_KEYS, FOLDER, ComparedBehavior, Difference, Group
 from hubruns.comparison.text import comparison_blocks
 from hubruns.core.board import Unranked
@@ -237,12 +237,7 @@ def compare(*sources: Source, **options: Unpack[CompareOptions]) -> Comparison:
             notice("--group-by run keeps every run apart, so the other --group-by has no effect.")
         for sentence in unused_options(compared, terms):
             notice(sentence)
-    untrained = (
-        Unranked(run.name, None, "no-score", "It has trained no behavior.", "`hubruns show` says why.")
-        for run in runs
-        if not run.behaviors
-    )
-    unranked = (*(replace(each, reason=publishable(each.reason)) for each in runs.unranked), *untrained)
+    unranked = (*(replace(each, reason=publishable(each.reason)) for each in runs.unranked), *untrained(runs))
     return Comparison(compared, unranked, runs.complete, runs.errors, behaviors)
 
 

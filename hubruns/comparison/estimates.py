@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from hubruns.analyze.student_t import critical_value, two_sided_p
+from hubruns.comparison.model import Trial
 
 # The chance that an interval misses, and that any of a behavior's verdicts is false.
 ERROR_RATE = 0.05
@@ -36,9 +37,9 @@ def interquartile_mean(values: Sequence[float]) -> float:
     return fmean(sorted(values)[cut : len(values) - cut])
 
 
-def mean_interval(values: Sequence[float]) -> tuple[float, float]:
-    """Return Student's 95% interval for the mean of two or more values."""
-    margin = critical_value(ERROR_RATE, len(values) - 1) * math.sqrt(variance(values) / len(values))
+def mean_interval(values: Sequence[float], unseen: float = 0) -> tuple[float, float]:
+    """Return Student's 95% interval for the mean of two or more values. `unseen` is a further variance."""
+    margin = critical_value(ERROR_RATE, len(values) - 1) * math.sqrt(variance(values) / len(values) + unseen)
     return fmean(values) - margin, fmean(values) + margin
 
 
@@ -49,15 +50,18 @@ def improvement(ours: Sequence[float], theirs: Sequence[float]) -> float:
     return halves / (2 * len(ours) * len(theirs))
 
 
-def unseen_variance(ours: Sequence[Sequence[float]], theirs: Sequence[Sequence[float]]) -> float:
-    """Return the variance that two groups' ratings add to their difference, beyond what their spread shows.
+def unseen_variance(ours: Sequence[Trial], theirs: Sequence[Trial] = ()) -> float:
+    """Return the variance of a group's mean rating, or of two groups' difference, that their spread hides.
 
-    Groups that seldom met are shifted against each other as a whole. Each run has its row of `noise`, as in
-    `regress`.
+    Groups that seldom met are shifted against each other as a whole. For other scores it is 0.
     """
-    sources = zip(zip(*ours, strict=True), zip(*theirs, strict=True), strict=True)
-    parts = ((fmean(a) - fmean(b)) ** 2 - variance(a) / len(a) - variance(b) / len(b) for a, b in sources)
-    return max(0.0, math.fsum(parts))
+    if not ours[0].noise:
+        return 0.0
+    import numpy as np  # It takes 0.1 s to import, and only ratings need it here.
+
+    groups = [np.array([trial.noise for trial in group]) for group in (ours, theirs) if group]
+    shift = groups[0].mean(axis=0) - (groups[1].mean(axis=0) if theirs else 0)
+    return max(0.0, float(shift @ shift - sum(g.var(axis=0, ddof=1).sum() / len(g) for g in groups)))
 
 
 def compare_means(

@@ -11,6 +11,7 @@ from typing import Any
 
 from hubruns.analyze import settings
 from hubruns.comparison.model import BUILD, BY_RUN, FOLDER, Member
+from hubruns.core.board import Unranked
 from hubruns.core.errors import Message, UsageError
 from hubruns.core.options import Grouping, Names
 from hubruns.core.redaction import publishable
@@ -44,6 +45,12 @@ def by_behavior(runs: Sequence[Run], by_folder: bool = False) -> dict[str, list[
             for (run, behavior), own, build in zip(pairs, known, _builds(known), strict=True)
         ]
     return members
+
+
+def untrained(runs: Sequence[Run]) -> list[Unranked]:
+    """List the runs that `by_behavior` has no place for."""
+    reason, fix = "It has trained no behavior.", "`hubruns show` says why."
+    return [Unranked(run.name, None, "no-score", reason, fix) for run in runs if not run.behaviors]
 
 
 def _place(run: Run) -> Place:

@@ -192,7 +192,9 @@ def _rated(
     covariance = rating_covariance(league.matches, [own_rows[players[name]].name for name in ranked])
     # Copies of one policy make it singular, so it has no Cholesky factor.
     variances, directions = np.linalg.eigh(covariance)
-    noise = dict(zip(ranked, (directions * np.sqrt(np.maximum(variances, 0))).tolist(), strict=True))
+    root = directions * np.sqrt(np.maximum(variances, 0))
+    # Ratings are relative, so a shift of them all is no error.
+    noise = dict(zip(ranked, (root - root.mean(axis=0)).tolist(), strict=True))
     setup = f"The ratings come from the matches in {spec.matches.name}."
     return {game.casefold(): Played(setup, scores, policies, own_rows.keys(), noise=noise)}
 

@@ -92,7 +92,7 @@ def summarized(sample: Sample, baseline: Sample | None, test: Difference | None)
         std = math.sqrt(estimates.variance(values)) if len(values) > 1 else None
         group = replace(group, iqm=estimates.interquartile_mean(values), mean=fmean(values), std=std)
     if group.iqm is not None and len(values) >= MIN_RUNS:
-        low, high = estimates.mean_interval(values)
+        low, high = estimates.mean_interval(values, estimates.unseen_variance(sample.trials))
         group = replace(group, low=min(low, group.iqm), high=max(high, group.iqm))
     if sample is baseline:
         return replace(group, verdict="baseline")
@@ -158,7 +158,7 @@ def _compare(
 ) -> MeanTest:
     """Test two groups. A verdict must also hold had the runs that ended early gone against it."""
     own, other = ours.scores, theirs.scores
-    unseen = estimates.unseen_variance(*([trial.noise for trial in each.trials] for each in (ours, theirs)))
+    unseen = estimates.unseen_variance(ours.trials, theirs.trials)
     test = estimates.compare_means(own, other, tests, unseen)
     counted = {trial.name for trial in (*ours.trials, *theirs.trials)}
     strays = [stray for stray in strays if stray.name not in counted]

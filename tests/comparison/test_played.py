@@ -116,6 +116,7 @@ def test_two_games_between_groups_are_no_verdict_however_alike_their_runs_are(tm
     ratings = [run.value for run in toy.runs]
     assert stats.ttest_ind(ratings[:4], ratings[4:]).pvalue < 0.001
     assert toy.differences[0].verdict == "unclear" and toy.differences[0].high > 0
+    assert all(group.low < 1200 < group.high for group in toy.groups)
 
 
 @pytest.mark.parametrize("pairing", ["A ladder by name", "Two leagues, 6 games between"])
