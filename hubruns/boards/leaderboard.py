@@ -49,7 +49,6 @@ class Leaderboard(Standings):
         return f"<Leaderboard: {'; '.join([*shown, f'{len(self.unranked):,} unranked'])}>"
 
     def _repr_html_(self) -> str:
-
         short = tuple(replace(board, rows=board.rows[:MAX_NOTEBOOK_ROWS]) for board in self.boards)
         shown = replace(self, boards=short, unranked=self.unranked[:MAX_NOTEBOOK_ROWS])
         blocks = list(board_blocks(shown, wide=True))
@@ -68,6 +67,6 @@ def leaderboard(*sources: Source, **options: Unpack[BoardOptions]) -> Leaderboar
     Returns:
         The boards, and every selected run that has no row, with the reason.
     """
-    selection, contest = parse_board_options(sources, options)
+    selection, spec = parse_board_options(sources, options)
     with Workspace(selection) as workspace:
-        return build_standings(workspace, contest, Leaderboard)
+        return build_standings(workspace, spec, Leaderboard)

@@ -106,10 +106,8 @@ def select(sources: Iterable[Source], options: SelectionOptions, before: float |
     from_file = options.get("from_file")
     always_offline = os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
     listener = _Listener(options.get("progress"), options.get("notice"))
-    due, timezone = (
-        cast(DeadlineOptions, options).get("due"),
-        cast(DeadlineOptions, options).get("timezone"),
-    )
+    deadline = cast(DeadlineOptions, options)
+    due, timezone = deadline.get("due"), deadline.get("timezone")
     return Selection(
         sources=tuple(flattened(sources)),
         envs=tuple(dict.fromkeys(map(spelled, names(options.get("env"))))),

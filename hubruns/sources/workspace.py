@@ -52,7 +52,7 @@ class Workspace:
     @cached_property
     def index(self) -> Index:
         """The cache of what has been computed from the store."""
-        # sqlite3 and the index take 8 ms to import, and local runs need neither.
+        # sqlite3 and the index take 3 ms to import, and local runs need neither.
         from hubruns.sources.store.index import Index
 
         index = Index(self.store)
