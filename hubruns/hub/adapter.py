@@ -2,23 +2,28 @@
 
 import http.client
 import io
+import os
 import socket
 import ssl
+import sys
 import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import certifi
+import truststore
 from requests import PreparedRequest, Response
 from requests.adapters import HTTPAdapter
 from requests.utils import get_environ_proxies, select_proxy
 
 from hubruns.core.errors import OutageError
-from hubruns.hub import settings
 
 # A response has stalled if it averages fewer bytes a second than this for the length of the timeout.
 MIN_BYTES_PER_SECOND = 500
+CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _MAX_CONNECTIONS = 256
 
 
@@ -69,7 +74,7 @@ class Adapter(HTTPAdapter):
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        return settings.tls_context(self._notice)
+        return _tls_context(self._notice)
 
     def _route(self, request: PreparedRequest) -> tuple[dict[str, str], Any]:
         """Return the proxies and the connection pool for a request's host, which are looked up once."""
@@ -92,6 +97,28 @@ class Adapter(HTTPAdapter):
             "Connection", (type(pool).ConnectionCls,), {"response_class": _TimedResponse}
         )
         return self._routes.setdefault(origin, (proxies, pool))
+
+
+def _tls_context(notice: Callable[[str], None]) -> ssl.SSLContext:
+    """Create a TLS context that trusts the system, certifi and the files in `CERTIFICATE_VARIABLES`."""
+    context: ssl.SSLContext
+    if sys.platform in ("darwin", "win32"):
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    else:
+        # OpenSSL finds the system's certificates here. truststore would load them again for each connection.
+        context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    for name in CERTIFICATE_VARIABLES:
+        value = os.environ.get(name, "")
+        for path in filter(None, value.split(os.pathsep) if name == "SSL_CERT_DIR" else [value]):
+            try:
+                if Path(path).is_dir():
+                    context.load_verify_locations(capath=path)
+                else:
+                    context.load_verify_locations(cafile=path)
+            except OSError:
+                notice(f"{name} is ignored, because {path} is not a readable file of PEM certificates.")
+    return context
 
 
 class _TimedResponse(http.client.HTTPResponse):

@@ -1,24 +1,28 @@
-"""What all requests to the Hub share: the token, the quotas, redirects, retries, warnings and logging."""
+"""What all requests to the Hub share: its address, the token, the quotas, redirects, retries and warnings."""
 
 from __future__ import annotations
 
 import logging
+import os
 import random
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlencode, urljoin, urlsplit
 
 import msgspec
+from huggingface_hub import constants
+from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 from requests import Response
+from urllib3.util import parse_url
 
-from hubruns.core.errors import HubrunsError, Message, MissingRepoError, OutageError
+from hubruns.core.errors import HubrunsError, Message, MissingRepoError, OutageError, TokenError
 from hubruns.core.repo import HubWarning
-from hubruns.hub import replies, settings
+from hubruns.hub import replies
 from hubruns.hub.adapter import Adapter
 from hubruns.hub.quota import Quota
 from hubruns.hub.replies import RETRY_LATER, ThrottledError, TransientError
@@ -41,6 +45,9 @@ GIVE_UP_AFTER = 8
 _THROTTLED_ATTEMPTS = 8
 _MAX_REDIRECTS = 8
 _SHORT_BODY_BYTES = 1 << 16
+_DEFAULT_TIMEOUT = 30
+# The client renews a CI service's token five minutes before it expires, but only when it is asked for it.
+_TOKEN_SECONDS = 10
 
 
 class Account(NamedTuple):
@@ -61,9 +68,9 @@ class Connection:
 
     def __init__(self, notice: Callable[[str], None]) -> None:
         self.notice = notice
-        self.endpoint = settings.endpoint()
-        self.timeout = settings.timeout()
-        self._login = settings.Login()
+        self.endpoint = _endpoint()
+        self.timeout = _timeout()
+        self._login = _Login()
         self.logged_in = "authorization" in self._login.headers()
         self.stop = threading.Event()
         self.quotas = {
@@ -122,31 +129,42 @@ class Connection:
         return self._account
 
     def call_api(
-        self, path: str, parse: Callable[[Response], T], form: str = "", own_limit: bool = False
+        self,
+        path: str,
+        parse: Callable[[Response], T],
+        form: Mapping[str, object] | None = None,
+        json: Mapping[str, object] | None = None,
+        statuses: Collection[int] = (200,),
+        own_limit: bool = False,
     ) -> T:
         """Make one API call, with retries and within the quota.
 
         Args:
             path: The path and query, from the first slash on.
-            parse: Turns the successful response into the result, which must not be None.
-            form: A URL-encoded body, which makes the call a POST.
+            parse: Turns the response into the result, which must not be None.
+            form: Fields to POST as a form.
+            json: Fields to POST as JSON.
+            statuses: Those of the responses that `parse` takes. Any other is an error.
             own_limit: Whether the call has a rate limit apart from the quota. Reaching it is an error.
         """
-        headers = {"Accept-Encoding": "gzip"}
+        headers, body = {"Accept-Encoding": "gzip"}, None
         if form:
             headers["Content-Type"] = "application/x-www-form-urlencoded"
+            body = urlencode(form, doseq=True).encode()
+        elif json:
+            headers["Content-Type"], body = "application/json", msgspec.json.encode(json)
 
         def receive(response: Response) -> T | None:
             if own_limit and (limit := replies.action_limit(response.status_code, response.headers)):
                 raise limit
-            if response.status_code != 200:
+            if response.status_code not in statuses:
                 return None
             try:
                 return parse(response)
             except (msgspec.DecodeError, ValueError, KeyError, TypeError, RecursionError):
                 raise replies.not_from_hub("its answer is not the expected JSON") from None
 
-        url, body = self.endpoint + path, form.encode() or None
+        url = self.endpoint + path
         return self.retry("api", lambda: self.follow_redirects(url, "api", headers, receive, body))
 
     def follow_redirects(
@@ -165,7 +183,10 @@ class Connection:
         for _ in range(_MAX_REDIRECTS):
             try:
                 with closing(self._send(url, bucket, headers, body)) as response:
-                    if (result := receive(response)) is not None:
+                    result = receive(response)
+                    if response.status_code != 200 and _is_short(response):
+                        response.raw.drain_conn()  # Only a connection that was read to its end is reused.
+                    if result is not None:
                         return result
                     if not response.is_redirect:
                         raise self._error_for(url, response)
@@ -232,16 +253,13 @@ class Connection:
     def _send(self, url: str, bucket: Bucket, headers: Mapping[str, str], body: bytes | None) -> Response:
         """Send one request to any host. After a 401 from the Hub, send it again if the token has changed."""
         login = self._login.headers()
-        if self.is_hub(url):
-            response = self._send_to_hub(url, bucket, headers, body)
-            if response.status_code == 401 and self._login.headers(refresh=True) != login:
-                response.close()
-                response = self._send_to_hub(url, bucket, headers, body)
-        else:
-            response = self._send_and_log(url, {"user-agent": login["user-agent"], **headers}, body)
-        if response.status_code != 200 and content_length(response, _SHORT_BODY_BYTES) < _SHORT_BODY_BYTES:
-            response.raw.drain_conn()  # Only a connection that was read to its end can be used again.
-        return response
+        if not self.is_hub(url):
+            return self._send_and_log(url, {"user-agent": login["user-agent"], **headers}, body)
+        response = self._send_to_hub(url, bucket, headers, body)
+        if response.status_code != 401 or self._login.headers(refresh=True) == login:
+            return response
+        response.close()
+        return self._send_to_hub(url, bucket, headers, body)
 
     def _send_to_hub(
         self, url: str, bucket: Bucket, headers: Mapping[str, str], body: bytes | None
@@ -298,6 +316,60 @@ class Connection:
         return OutageError(f"The Hub could not be read: {problem}.", problem.fix or RETRY_LATER)
 
 
+class _Login:
+    """The headers that huggingface_hub would send. They are read again regularly, as tokens expire."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._headers = _client_headers()
+        self._read_at = time.monotonic()
+
+    def headers(self, refresh: bool = False) -> dict[str, str]:
+        """Return the user agent, and `authorization` if there is a token. `refresh` rereads them now."""
+        if refresh or time.monotonic() - self._read_at > _TOKEN_SECONDS:
+            with self._lock:
+                self._read_at = time.monotonic()
+                self._headers = _client_headers()
+        return self._headers
+
+
+def _client_headers() -> dict[str, str]:
+    """Ask huggingface_hub for its headers. Raises `TokenError` if the token cannot be read or sent."""
+    try:
+        headers = build_hf_headers(library_name="hubruns")
+    except Exception as error:  # Each way to log in, in each version of the client, has errors of its own.
+        reason = " ".join(str(error).split())[:300].rstrip(".")
+        raise TokenError(
+            f"The Hub's client cannot log in: {reason}.",
+            "Correct that setting, or run `hf auth login` again.",
+        ) from error
+    if not all(value.isascii() and value.isprintable() for value in headers.values()):
+        raise TokenError("The token holds characters that no token has.", "Copy it again from the Hub.")
+    return headers
+
+
+def _endpoint() -> str:
+    """Return the Hub's address, from HF_ENDPOINT, with no slash at its end."""
+    address = (os.environ.get("HF_ENDPOINT", "").strip() or constants.ENDPOINT).rstrip("/")
+    try:
+        parts = parse_url(address)
+    except ValueError:
+        parts = None
+    if parts is None or parts.scheme not in ("http", "https") or not parts.host:
+        raise HubrunsError("HF_ENDPOINT is not a web address.", "Begin it with https://, or unset it.")
+    return parts.url
+
+
+def _timeout() -> int:
+    """Return the seconds for which a connection may be silent, from HF_HUB_DOWNLOAD_TIMEOUT."""
+    text = os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT", "").strip() or str(_DEFAULT_TIMEOUT)
+    if not text.isdecimal() or len(text) > 7:
+        raise HubrunsError(
+            "HF_HUB_DOWNLOAD_TIMEOUT is not a whole number of seconds.", "Correct it, or unset it."
+        )
+    return int(text) or _DEFAULT_TIMEOUT
+
+
 def log_request(method: str, url: str, response: Any, seconds: float, log_query: bool = False) -> None:
     """Log a request with its status and request ID. `response` is None if none came.
 
@@ -324,6 +396,10 @@ def content_length(response: Response, default: int = 0) -> int:
     """Return a response's Content-Length, or `default` if that is missing or malformed."""
     value = response.headers.get("Content-Length", "")
     return int(value) if value.isdecimal() and len(value) < 20 else default
+
+
+def _is_short(response: Response) -> bool:
+    return content_length(response, _SHORT_BODY_BYTES) < _SHORT_BODY_BYTES
 
 
 def _parse_account(response: Response) -> Account:

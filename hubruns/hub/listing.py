@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timezone
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 from urllib.parse import quote, urlencode, urlsplit
 
 import msgspec
@@ -23,6 +23,7 @@ from hubruns.hub.connection import Connection
 from hubruns.hub.replies import RETRY_LATER
 
 T = TypeVar("T")
+RepoKind = Literal["model", "space"]
 
 _EXPAND = (
     *("sha", "siblings", "tags", "model-index"),
@@ -62,6 +63,7 @@ class _Model(msgspec.Struct, rename="camel"):
     private: bool | None = None
     gated: bool | str | None = None
     disabled: bool | None = None
+    sdk: str | None = None
 
 
 class _Commit(msgspec.Struct):
@@ -72,6 +74,15 @@ class _Commit(msgspec.Struct):
 class _PathInfo(msgspec.Struct, rename="camel"):
     path: str
     last_commit: _Commit | None = None
+
+
+class _Discussion(msgspec.Struct):
+    num: int
+    title: str
+
+
+class _Discussions(msgspec.Struct):
+    discussions: list[_Discussion]
 
 
 def list_repos(hub: Connection, tags: Sequence[str], author: str | None = None) -> Iterator[Listing]:
@@ -101,9 +112,27 @@ def describe(hub: Connection, repo: str, revision: str | None = None) -> Listing
     return hub.call_api(path, lambda response: _to_listing(_decode(response, _Model)))
 
 
-def file_hashes(hub: Connection, repo: str, commit: str) -> dict[str, FileHash]:
+def describe_space(hub: Connection, space: str) -> tuple[Listing, str | None]:
+    """Describe a Space at its main branch, and give its SDK."""
+
+    def parse(response: Response) -> tuple[Listing, str | None]:
+        return _to_listing(found := _decode(response, _Model)), found.sdk
+
+    return hub.call_api(f"/api/spaces/{quote(space)}", parse)
+
+
+def find_pull_request(hub: Connection, repo: str, title: str) -> int | None:
+    """Find the number of the user's own open pull request with this title."""
+    query = urlencode({"type": "pull_request", "status": "open", "author": hub.account().name})
+    found = hub.call_api(
+        f"/api/models/{repo}/discussions?{query}", lambda reply: _decode(reply, _Discussions)
+    )
+    return min((each.num for each in found.discussions if each.title == title), default=None)
+
+
+def file_hashes(hub: Connection, repo: str, commit: str, kind: RepoKind = "model") -> dict[str, FileHash]:
     """Fetch the hash and size of each file of a commit, with one API call."""
-    path = f"/api/models/{repo}/revision/{commit}?blobs=true"
+    path = f"/api/{kind}s/{repo}/revision/{commit}?blobs=true"
     files = hub.call_api(path, lambda response: _decode(response, _Model)).siblings or ()
     return {
         file.rfilename: FileHash(hash, file.size)
@@ -128,7 +157,7 @@ def upload_times(hub: Connection, repo: str, commit: str, paths: Sequence[str]) 
         entries = hub.call_api(
             f"/api/models/{repo}/paths-info/{quote(commit, safe='')}",
             lambda response: _decode(response, list[_PathInfo]),
-            urlencode({"paths": paths[start : start + _PATHS_PER_CALL], "expand": "true"}, doseq=True),
+            form={"paths": paths[start : start + _PATHS_PER_CALL], "expand": "true"},
         )
         times |= {entry.path: _unix_seconds(entry.last_commit.date) for entry in entries if entry.last_commit}
     return times

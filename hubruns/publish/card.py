@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import difflib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, overload
 
 from hubruns.boards.notebook import data_url
 from hubruns.core.board import Unranked
-from hubruns.core.errors import Message, UsageError
+from hubruns.core.errors import Message, RefusedError, UsageError
+from hubruns.core.files import replace_file
 from hubruns.core.options import CardOptions, PathLike
-from hubruns.publish.card_draft import CardDraft, by_name
-from hubruns.publish.card_files import README, read_readme, unified_diff, write_beside
+from hubruns.publish.card_draft import CardDraft, outdated_pictures, read_readme, readme_path
 from hubruns.publish.card_sources import CardSources, repo_id
 from hubruns.publish.written import Written
+from hubruns.report.card.readme import README
 from hubruns.results.named_files import read_episodes
 from hubruns.sources.problems import Problems
 from hubruns.sources.public import names_keywords, takes_options
@@ -24,7 +25,9 @@ from hubruns.sources.selection import Selection, Source, select
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from hubruns.publish.card_push import CardPush
+    from hubruns.publish.commit import Destination, Head
+
+_TITLE = "Add training results from the logs"
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,12 @@ class Card:
         """
         if path is not None:
             old = read_readme(path)
-            return unified_diff(old, self._draft.files(old, os.fspath(path), by_name)[README])
-        return self._to_hub(repo, pr).diff()
+            return _unified_diff(old, self._draft.files(old, os.fspath(path))[README])
+        from hubruns.publish.commit import read_head
+
+        destination = self._destination(repo, pr)
+        old, files = self._in_repo(read_head(self._sources.hub, destination), bool(repo), pr)
+        return _unified_diff(old, files[README])
 
     @names_keywords
     def write(self, path: PathLike) -> Written:
@@ -68,7 +75,7 @@ class Card:
             Whether anything changed, and the path.
         """
         old = read_readme(path)
-        return write_beside(path, old, self._draft.files(old, os.fspath(path), by_name))
+        return _write_beside(path, old, self._draft.files(old, os.fspath(path)))
 
     @names_keywords
     def push(self, repo: str | None = None, pr: bool = False) -> Written:
@@ -81,27 +88,39 @@ class Card:
         Returns:
             Whether anything changed, and the URL of the commit or the pull request.
         """
-        return self._to_hub(repo, pr).send()
+        from hubruns.publish.commit import Change, commit
+
+        def plan(head: Head) -> Change:
+            old, files = self._in_repo(head, bool(repo), pr)
+            return Change(files, outdated_pictures(old, files))
+
+        destination = self._destination(repo, pr)
+        return commit(self._sources.hub, destination, plan)
 
     def _repr_markdown_(self) -> str:
         return self._draft.markdown(lambda picture: data_url(picture.svg))
 
-    def _to_hub(self, repo: str | None, pr: bool) -> CardPush:
-        """Prepare the push to `repo`, or else to the card's own. Raise UsageError if there is none."""
+    def _in_repo(self, head: Head, named: bool, pr: bool) -> tuple[bytes, dict[str, bytes]]:
+        """Return a repo's README, and the files of the card for it. A `named` repo need not be its own."""
+        readme = head.read(README)
+        draft = (self._sources.checked if named else self._sources.refreshed)(self._draft, head)
+        return readme, draft.files_in_repo(head, readme, f"The README of {head.main.id}", pr)
+
+    def _destination(self, repo: str | None, pr: bool) -> Destination:
+        """Choose `repo`, or else the card's own. Raise UsageError if there is none."""
         # This imports huggingface_hub, which takes 0.4 s and which a local card does not need.
-        from hubruns.publish.card_push import CardPush
+        from hubruns.publish.commit import Destination
 
         subject = self._draft.subject
         if repo:
-            name = repo_id(repo, "Give --repo as user/repo.")
-            return CardPush(self._sources.hub, name, partial(self._sources.checked, self._draft), pr)
+            return Destination(repo_id(repo, "Give --repo as user/repo."), _TITLE, pull_request=pr)
         if subject.repo is None or subject.revision:
             what = "an earlier revision" if subject.revision else "a local run"
             raise UsageError(
                 f"{self.name} is {what}.",
                 Message("Name its README with --write FILE, or its repo with --repo."),
             )
-        return CardPush(self._sources.hub, subject.repo, partial(self._sources.refreshed, self._draft), pr)
+        return Destination(subject.repo, _TITLE, pull_request=pr)
 
 
 @dataclass(frozen=True)
@@ -168,3 +187,29 @@ def _make_cards(
     sources = CardSources(selection, read_episodes(evaluations, selection.notice) if evaluations else None)
     drafts, problems = sources.drafts()
     return tuple(Card(name, draft, sources) for name, draft in drafts.items()), problems
+
+
+def _unified_diff(old: bytes, new: bytes) -> str:
+    """Return the change between two READMEs in the format of `diff -u`."""
+    lines = difflib.unified_diff(
+        old.decode().splitlines(), new.decode().splitlines(), README, README, lineterm=""
+    )
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _write_beside(path: PathLike, old: bytes, files: Mapping[str, bytes]) -> Written:
+    """Write the changed `files` next to the README at `path`, and delete pictures that only `old` shows.
+
+    Files are written in the order given, which has the README last. Raises `RefusedError` on failure.
+    """
+    readme = readme_path(path)
+    wanted = {readme if name == README else readme.with_name(name): data for name, data in files.items()}
+    try:
+        changed = [file for file, data in wanted.items() if not file.exists() or file.read_bytes() != data]
+        for file in changed:
+            replace_file(file, wanted[file])
+        for name in outdated_pictures(old, files):
+            readme.with_name(name).unlink(missing_ok=True)
+    except OSError as error:
+        raise RefusedError(f"{path} cannot be written: {error.strerror}.", "Check the path.") from error
+    return Written(bool(changed), os.fspath(path))

@@ -16,9 +16,8 @@ from hubruns.core.repo import MISSING_FILE, Listing
 from hubruns.core.run import Behavior, Run
 from hubruns.parse.mlagents.layout import find_runs
 from hubruns.publish.card_draft import CardDraft, file_hash
-from hubruns.publish.card_files import README
 from hubruns.publish.earlier_run import check_environment
-from hubruns.report.card.readme import our_results
+from hubruns.report.card.readme import README, our_results
 from hubruns.report.card.results import Subject, folder_in_repo, recorded_evaluations
 from hubruns.results.episode_scores import EpisodeIndex
 from hubruns.sources.addresses import as_hub_url, hub_source

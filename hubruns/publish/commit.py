@@ -27,10 +27,10 @@ from hubruns.core.repo import FileHash, Listing
 from hubruns.hub import writes
 from hubruns.hub.connection import Connection
 from hubruns.hub.download import Downloader
-from hubruns.hub.listing import describe, file_hashes
-from hubruns.hub.writes import Content, RepoKind
-from hubruns.publish.card_files import README
+from hubruns.hub.listing import RepoKind, describe, describe_space, file_hashes, find_pull_request
+from hubruns.hub.writes import Content
 from hubruns.publish.written import Written
+from hubruns.report.card.readme import README
 
 logger = logging.getLogger(__name__)
 
@@ -123,9 +123,7 @@ class Head:
 
     @cached_property
     def _hashes(self) -> dict[str, FileHash]:
-        if self.kind == "space":
-            return writes.space_hashes(self.hub, self.listing)
-        return file_hashes(self.hub, self.listing.id, self.listing.commit or "main")
+        return file_hashes(self.hub, self.listing.id, self.listing.commit or "main", self.kind)
 
 
 # Decides what to commit, given the repo's current state.
@@ -185,13 +183,11 @@ def read_head(hub: Connection, destination: Destination) -> Head:
     repo, kind = destination.repo, destination.kind
     try:
         if kind == "space":
-            if (found := writes.describe_space(hub, repo)) is None:
-                raise MissingRepoError("There is no such Space.", "Check the spelling.")
-            listing, sdk = found
+            listing, sdk = describe_space(hub, repo)
             return Head(hub, kind, listing, listing, sdk=sdk)
         main = describe(hub, repo)
         proposing = destination.pull_request and hub.logged_in
-        number = writes.find_pull_request(hub, main.id, destination.message) if proposing else None
+        number = find_pull_request(hub, main.id, destination.message) if proposing else None
         listing = describe(hub, main.id, f"refs/pr/{number}") if number else main
         return Head(hub, kind, listing, main, pull_request=number)
     except RepoError as error:
@@ -210,7 +206,7 @@ def _check_readme(head: Head, change: Change) -> None:
 def _send(head: Head, destination: Destination, change: Change, progress: UploadProgress) -> str:
     """Upload the files and commit the change. Return the URL to show to the user."""
     opens_pull_request = destination.pull_request and not head.pull_request
-    branch = writes.Branch(head.listing, head.kind, head.pull_request, opens_pull_request)
+    branch = writes.Branch(head.listing.id, head.kind, head.pull_request, opens_pull_request)
     additions = []
     sent = 0
     for batch in _batches(change.files) if callable(progress) else [change.files]:
@@ -219,7 +215,7 @@ def _send(head: Head, destination: Destination, change: Change, progress: Upload
         if callable(progress):
             progress(Progress("files", len(additions), len(change.files), sent))
     change.check()
-    url = writes.commit(head.hub, branch, additions, change.removed, destination.message)
+    url = writes.commit(head.hub, branch, head.listing.commit, additions, change.removed, destination.message)
     return _result_url(head) if head.pull_request or head.kind == "space" else url
 
 

@@ -13,9 +13,10 @@ from hubruns.core import limits
 from hubruns.core.errors import HubrunsError, Message, RefusedError, UsageError
 from hubruns.core.files import Kind, RunFiles
 from hubruns.core.run import Run
-from hubruns.publish.card_files import README, read_readme
+from hubruns.publish.card_draft import read_readme
 from hubruns.publish.scrubbing import host_names
 from hubruns.publish.written import LeftOutFile
+from hubruns.report.card.readme import README
 from hubruns.report.card.section import PICTURE
 from hubruns.sources.folders import local_runs
 from hubruns.sources.selected import read_run

@@ -21,10 +21,11 @@ from hubruns.parse.mlagents.configuration import load_document
 from hubruns.parse.mlagents.file_names import WEIGHT_ENDINGS
 from hubruns.parse.mlagents.run import parse_run
 from hubruns.parse.onnx_external import DATA_ENDING, join_external_data
-from hubruns.publish.card_files import README, read_readme
+from hubruns.publish.card_draft import read_readme
 from hubruns.publish.run_folder import CONFIG_JSON, RunFolder
 from hubruns.publish.scrubbing import Scrubber, personal_files
 from hubruns.publish.written import LeftOutFile, PersonalFile
+from hubruns.report.card.readme import README
 from hubruns.report.trainer_configuration import configuration_document
 from hubruns.sources.policy_files import LFS_POINTER, POLICY_ENDINGS, is_checkpoint
 

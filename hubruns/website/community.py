@@ -133,7 +133,8 @@ def _values_at(grid: Floats, steps: Floats, curves: Sequence[bytes]) -> Floats:
     """Interpolate curves that share `steps`, giving a row for each step of `grid`, with NaN outside."""
     values = np.frombuffer(b"".join(curves), np.float32).reshape(len(curves), -1).T.astype(float, order="C")
     indices = np.interp(grid, steps, np.arange(len(steps)))
-    before, between = values[np.floor(indices).astype(int)], values[np.ceil(indices).astype(int)]
+    before = values[np.floor(indices).astype(int)]
+    between: Floats = values[np.ceil(indices).astype(int)]
     shares = np.where((steps[0] <= grid) & (grid <= steps[-1]), indices % 1, np.nan)
     with np.errstate(invalid="ignore"):
         between -= before

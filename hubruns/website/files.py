@@ -164,10 +164,13 @@ def run_shard(shard: int, pages: Sequence[tuple[str | None, str, StoredPage]]) -
 
     Only the pages point to the first file, which is loaded when a chart is zoomed.
     """
-    points = [_shard_item(env, name, msgspec.Raw(stored.points)) for env, name, stored in pages if stored.points]
+    points = [
+        _shard_item(env, name, msgspec.Raw(stored.points)) for env, name, stored in pages if stored.points
+    ]
     files = [_data_file(f"points-{shard}", points)] if points else []
     items = [
-        _shard_item(env, name, msgspec.Raw(stored.page)) | ({"points": files[0].path} if stored.points else {})
+        _shard_item(env, name, msgspec.Raw(stored.page))
+        | ({"points": files[0].path} if stored.points else {})
         for env, name, stored in pages
     ]
     return [*files, _data_file(f"runs-{shard}", items)]

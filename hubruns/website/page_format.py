@@ -1,7 +1,7 @@
 """The format of a run's page.
 
-A page is stored as MessagePack in three parts. A build reads every run's `Outline`, and copies the JSON of the
-`Page` and of the points of its long curves into the site's files without parsing it. Curves are packed as
+A page is stored as MessagePack in three parts. A build reads every run's `Outline`, and copies the JSON of
+the `Page` and of its long curves' points into the site's files without parsing it. Curves are packed as
 little-endian floats, which is exact for what TensorBoard logs and quick to write.
 """
 

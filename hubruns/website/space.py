@@ -18,6 +18,7 @@ from hubruns.hub.connection import Connection
 from hubruns.hub.writes import Content, squash_advice
 from hubruns.publish.commit import Change, Destination, Head, commit, read_head
 from hubruns.publish.written import Written
+from hubruns.report.card.readme import README
 from hubruns.sources.addresses import hub_source
 from hubruns.website.files import FIRST_PAGE, SiteContent, site_files
 from hubruns.website.previous_site import (
@@ -34,7 +35,6 @@ from hubruns.website.previous_site import (
 MAX_FILES_PER_COMMIT = 100
 # The largest site takes a dozen commits. Far more mean that another publisher keeps undoing ours.
 _MAX_COMMITS = 60
-_README = "README.md"
 # The Hub puts a page with these words into every new static Space.
 _PLACEHOLDER = b"Welcome to your static Space!"
 # The history of a board of 100,000 rows is well below this.
@@ -162,8 +162,8 @@ class _SpacePlan:
         refuse_foreign(present.intersection(new.files), ours, self._space)
 
         files: dict[str, Content] = {}
-        if head.created or _README not in present:
-            files[_README] = f"---\ntitle: {json.dumps(self._title)}\nsdk: static\n---\n".encode()
+        if head.created or README not in present:
+            files[README] = f"---\ntitle: {json.dumps(self._title)}\nsdk: static\n---\n".encode()
         room = MAX_FILES_PER_COMMIT - len(files) - 1  # The manifest is in every commit.
         changed = [path for path in new.files if not head.holds(path, self._scratch / path)]
         old = [path for path in earlier.files if path in present and path not in new.files]

@@ -10,8 +10,8 @@ import pytest
 import trustme
 
 from hubruns.core.errors import TokenError
+from hubruns.hub.adapter import CERTIFICATE_VARIABLES
 from hubruns.hub.connection import Connection
-from hubruns.hub.settings import CERTIFICATE_VARIABLES
 from tests.logs import ROOT, run_files
 from tests.loopback import Hub
 from tests.loopback.proxy import Proxy
@@ -174,7 +174,7 @@ def test_a_token_that_is_renewed_during_a_run_is_taken_up(hub, cli, monkeypatch)
 
 
 def test_the_token_is_taken_afresh_even_if_nothing_refuses_it(hub, cli, monkeypatch):
-    monkeypatch.setattr("hubruns.hub.settings._TOKEN_SECONDS", 0)
+    monkeypatch.setattr("hubruns.hub.connection._TOKEN_SECONDS", 0)
     hub.add("student/a", run_files())
     hub.fail("/blobs/", lambda: os.environ.update(HF_TOKEN="hf_organiser"), times=1)
     cli("fetch", "student/a", token="student")

@@ -1,16 +1,23 @@
-"""Our part of a card's front matter: results in its `model-index`, and the tags by which a repo is found."""
+"""Our part of a card's front matter: results in its `model-index`, and the tags by which a repo is found.
 
+It is edited as text, because loading and dumping it would drop the author's comments and quoting.
+"""
+
+from __future__ import annotations
+
+import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
 import yaml
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from hubruns.analyze.environments import LIBRARY_TAG, TAG_PREFIX
 from hubruns.core.errors import BadFileError, OverLimitError
 from hubruns.core.yaml_size import VALUE_ERRORS, excess
-from hubruns.report.card.yaml_text import YamlText, child
 
 Result = Mapping[str, Any]
 
@@ -38,7 +45,7 @@ class FrontMatter:
         """List the results that hubruns wrote earlier."""
         return [result for result in _results(self._load(self.text)) if _is_ours(result)]
 
-    def with_results(self, results: Sequence[Result], model: str) -> "FrontMatter":
+    def with_results(self, results: Sequence[Result], model: str) -> FrontMatter:
         """Return the front matter with these results in place of our earlier ones.
 
         Played scores go before the author's own results, and training scores after them. `model` is the name
@@ -52,7 +59,7 @@ class FrontMatter:
         wanted = [*leading, *theirs, *trailing]
         if listed == wanted:
             return self
-        document = YamlText(self.text, self.newline)
+        document = _YamlText(self.text, self.newline)
         try:
             # New results go in before the old ones are removed, so that no list is empty in between.
             if trailing:
@@ -60,7 +67,7 @@ class FrontMatter:
             for _ in range(len(listed) - len(theirs)):
                 self._remove_first_of_ours(document)
             if leading:
-                lists = (child(entry, "results") for entry in child(document.root(), _INDEX).value)
+                lists = (_child(entry, "results") for entry in _child(document.root(), _INDEX).value)
                 document.prepend(next(node for node in lists if node.value), leading)
             after = self._load(document.text)
             verified = _results(after) == wanted and _equal_except(before, after, [_INDEX])
@@ -68,7 +75,7 @@ class FrontMatter:
             verified = False
         return self._edited(document, verified, _INDEX)
 
-    def with_tags(self, behaviors: Sequence[str]) -> "FrontMatter":
+    def with_tags(self, behaviors: Sequence[str]) -> FrontMatter:
         """Return the front matter with the `library_name` and tags that `mlagents-push-to-hf` would add."""
         before = self._load(self.text)
         tags = _as_list(before.get("tags"))
@@ -77,12 +84,12 @@ class FrontMatter:
         if not any(TAG_PREFIX + behavior in tags for behavior in behaviors):
             wanted = [*behaviors[:1], *wanted, *(TAG_PREFIX + behavior for behavior in behaviors)]
         missing = [tag for tag in dict.fromkeys(wanted) if tag not in tags]
-        document = YamlText(self.text, self.newline)
+        document = _YamlText(self.text, self.newline)
         try:
             if "library_name" not in before:
                 document.add_key("library_name", library)
             elif not before["library_name"]:
-                document.replace(child(document.root(), "library_name"), library)
+                document.replace(_child(document.root(), "library_name"), library)
             if missing:
                 document.extend_list("tags", missing)
             after = self._load(document.text)
@@ -95,7 +102,7 @@ class FrontMatter:
             verified = False
         return self._edited(document, verified, "tags")
 
-    def _edited(self, document: YamlText, verified: bool, key: str) -> "FrontMatter":
+    def _edited(self, document: _YamlText, verified: bool, key: str) -> FrontMatter:
         """Return the edited front matter if it was `verified`, or else raise `BadFileError` about `key`."""
         if not verified:
             raise BadFileError(
@@ -125,14 +132,14 @@ class FrontMatter:
             )
         return data or {}
 
-    def _add(self, document: YamlText, results: Sequence[Result], model: str) -> None:
+    def _add(self, document: _YamlText, results: Sequence[Result], model: str) -> None:
         """Append results to the last model of the index, creating the index with `model` if need be."""
         if self._load(document.text).get(_INDEX):
-            document.append(child(child(document.root(), _INDEX).value[-1], "results"), list(results))
+            document.append(_child(_child(document.root(), _INDEX).value[-1], "results"), list(results))
         else:
             document.extend_list(_INDEX, [{"name": model, "results": list(results)}])
 
-    def _remove_first_of_ours(self, document: YamlText) -> None:
+    def _remove_first_of_ours(self, document: _YamlText) -> None:
         """Remove one result, and with it the model or the whole index if that would be left empty."""
         models = self._load(document.text)[_INDEX]
         model, position = next(
@@ -142,13 +149,119 @@ class FrontMatter:
             if _is_ours(result)
         )
         root = document.root()
-        index = child(root, _INDEX)
+        index = _child(root, _INDEX)
         if len(models[model]["results"]) > 1:
-            document.remove(child(index.value[model], "results"), position)
+            document.remove(_child(index.value[model], "results"), position)
         elif len(models) > 1:
             document.remove(index, model)
         else:
             document.remove(root, [key.value for key, _ in root.value].index(_INDEX))
+
+
+class _YamlText:
+    """A YAML document. An edit moves the positions that nodes hold, so ask for `root` again after each."""
+
+    def __init__(self, text: str, newline: str) -> None:
+        self.text = text
+        self._newline = newline
+
+    def root(self) -> Any:
+        """Parse the current text, and return its top node, or None if it is empty."""
+        return yaml.compose(self.text, yaml.SafeLoader)
+
+    def append(self, node: Any, content: object) -> None:
+        """Add the items of `content`, a list or a mapping like `node`, after those that it has."""
+        if node.flow_style:
+            at = self._end(node.value[-1]) if node.value else node.end_mark.index - 1
+            self._edit(at, at, (", " if node.value else "") + json.dumps(content)[1:-1])
+        else:
+            at = self._line_end(self._end(node))
+            first = self._start(node, 0)
+            self._edit(at, at, self._block(content, first - self._line_start(first)))
+
+    def prepend(self, node: Any, items: Sequence[object]) -> None:
+        """Add items before those of a list that is not empty."""
+        first = self._start(node, 0)
+        if node.flow_style:
+            self._edit(first, first, json.dumps(items)[1:-1] + ", ")
+        else:
+            at = self._line_start(first)
+            self._edit(at, at, self._block(items, first - at))
+
+    def extend_list(self, key: str, items: Sequence[object]) -> None:
+        """Add items to the list under a top-level key. The key is added if need be, and a scalar wrapped."""
+        node = _child(self.root(), key)
+        if node is None:
+            self.add_key(key, list(items))
+        elif isinstance(node, SequenceNode):
+            self.append(node, items)
+        else:
+            present = yaml.safe_load(self.text)[key]
+            self.replace(node, [*([] if present is None else [present]), *items])
+
+    def add_key(self, key: str, value: object) -> None:
+        """Add a top-level key that the document does not have."""
+        if isinstance(root := self.root(), MappingNode):
+            self.append(root, {key: value})
+        else:
+            self.text += self._block({key: value}, 0)
+
+    def replace(self, node: Any, value: object) -> None:
+        """Put `value` in the place of a scalar."""
+        start = node.start_mark.index
+        space = "" if self.text[start - 1] == " " else " "
+        self._edit(start, node.end_mark.index, space + json.dumps(value))
+
+    def remove(self, node: Any, i: int) -> None:
+        """Remove the item at position `i` of a list or a mapping."""
+        start, end = self._start(node, i), self._end(node.value[i])
+        if not node.flow_style:
+            self._edit(self._line_start(start), self._line_end(end), "")
+        elif i:
+            self._edit(self._end(node.value[i - 1]), end, "")
+        else:
+            self._edit(start, self._start(node, 1) if len(node.value) > 1 else end, "")
+
+    def _start(self, node: Any, i: int) -> int:
+        """Return the offset at which item `i` begins: at its key, or in a block list at its dash."""
+        at: int = (node.value[i][0] if isinstance(node, MappingNode) else node.value[i]).start_mark.index
+        if isinstance(node, SequenceNode) and not node.flow_style:
+            return max(
+                (m.end() - 1 for m in re.finditer(r"(?:^|[\r\n]) *-(?=\s)", self.text[:at])), default=at
+            )
+        return at
+
+    def _end(self, node: Node | tuple[Node, Node]) -> int:
+        """Return the offset at which a value ends. A block's own end mark lies past the comments below it."""
+        if isinstance(node, tuple):
+            # An alias has the position of its anchor, which is before its key.
+            return max(self._end(node[0]), self._end(node[1]))
+        if isinstance(node, ScalarNode) or getattr(node, "flow_style", False):
+            return int(node.end_mark.index)
+        return max(map(self._end, node.value))
+
+    def _line_start(self, at: int) -> int:
+        return max(self.text.rfind("\n", 0, at), self.text.rfind("\r", 0, at)) + 1
+
+    def _line_end(self, at: int) -> int:
+        """Return the offset after the line break that follows `at`, or `at` if a line starts there."""
+        found = re.compile(r"\r\n|\r|\n").search(self.text, at)
+        return at if self._line_start(at) == at else found.end() if found else len(self.text)
+
+    def _block(self, content: object, indent: int) -> str:
+        """Dump `content` as indented block YAML, without anchors."""
+        lines = yaml.safe_dump(json.loads(json.dumps(content)), sort_keys=False, width=10_000).splitlines()
+        return "".join(f"{' ' * indent}{line}{self._newline}" for line in lines)
+
+    def _edit(self, start: int, end: int, text: str) -> None:
+        """Replace the characters from `start` to `end`."""
+        self.text = self.text[:start] + text + self.text[end:]
+
+
+def _child(mapping: Any, key: str) -> Any:
+    """Return the node under a key, or None. Of two equal keys the last one counts, as it does in loading."""
+    pairs = mapping.value if isinstance(mapping, MappingNode) else []
+    return next((value for name, value in reversed(pairs) if name.value == key), None)
 
 
 def _results(metadata: Mapping[str, Any]) -> list[Result]:

@@ -11,6 +11,7 @@ from hubruns.core.errors import BadFileError
 from hubruns.report.card.front_matter import FrontMatter, Result
 from hubruns.report.escape import markdown
 
+README = "README.md"
 START = "<!-- hubruns:start -->"
 END = "<!-- hubruns:end -->"
 
