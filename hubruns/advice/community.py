@@ -34,7 +34,7 @@ from hubruns.comparison.members import by_behavior, untrained
 from hubruns.comparison.model import Member
 from hubruns.core.board import Board, Entry, Row, Rules, Summary, Unranked, View
 from hubruns.core.run import Behavior, Finding, Run
-from hubruns.report.verdict import headline
+from hubruns.report.phrases import headline
 from hubruns.sources.problems import Problems
 from hubruns.sources.selected import SelectedRun, read_run
 from hubruns.sources.selection import Selection

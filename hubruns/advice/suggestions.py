@@ -112,7 +112,7 @@ def peer_at(step: int, behavior: Behavior, metric: Metric) -> Peer | None:
     for part in unbroken_parts(behavior, curve_points(behavior, metric)):
         if len(part) < 2:
             continue
-        steps, values = np.array([(point.step, point.value) for point in part]).T
+        steps, values = np.array([part.steps, part.values], float)
         widths = np.diff(steps, prepend=2 * steps[0] - steps[1])
         # A window's mean describes its middle, though it is logged under its last step.
         middles = steps - widths / 2

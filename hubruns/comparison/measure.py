@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from hubruns.analyze import score
 from hubruns.analyze.metric import BUDGET_SHARE, TRAINING_ELO, Metric, reached
-from hubruns.analyze.score import Window
 from hubruns.analyze.timeline import is_covered, training_seconds
+from hubruns.analyze.windows import Windows, windows
 from hubruns.comparison.model import MIN_RUNS, Member
 from hubruns.core.options import Stat
 from hubruns.core.run import DEFAULT_ELO, Behavior
@@ -174,33 +174,33 @@ class Scorer:
         return found
 
 
-def curve_points(behavior: Behavior, metric: Metric) -> Sequence[Window]:
+def curve_points(behavior: Behavior, metric: Metric) -> Windows:
     """Return the finite points of a metric's curve. Training ELO is shifted to begin at the default."""
     tag = metric.curve(behavior)
-    points = score.windows(behavior, tag or "")
+    points = windows(behavior, tag or "")
     if metric.name == TRAINING_ELO.name and (shift := DEFAULT_ELO - score.initial_elo(behavior)):
-        return [point._replace(value=point.value + shift) for point in points]
+        return replace(points, values=[value + shift for value in points.values])
     return points
 
 
 def steps_to_target(behavior: Behavior, metric: Metric, target: float) -> int | None:
     """Find the first step at which `WINDOWS_AT_TARGET` windows in a row average `target` or better."""
-    points = list(curve_points(behavior, metric))
+    points = curve_points(behavior, metric)
     for end in range(WINDOWS_AT_TARGET, len(points) + 1):
-        total = sum(point.value for point in points[end - WINDOWS_AT_TARGET : end])
+        total = sum(points.values[end - WINDOWS_AT_TARGET : end])
         if metric.merit(total) >= metric.merit(WINDOWS_AT_TARGET * target):
             return points[end - 1].step
     return None
 
 
-def _mean_over_steps(points: Sequence[Window]) -> float:
+def _mean_over_steps(points: Windows) -> float:
     """Average a curve, weighting each window by its steps so that `summary_freq` does not matter."""
-    starts = [0, *(point.step for point in points[:-1])]
+    starts = [0, *points.steps[:-1]]
     area = math.fsum(point.value * (point.step - start) for point, start in zip(points, starts, strict=True))
     return area / points[-1].step
 
 
-def _lasts_until(points: Sequence[Window], step: int) -> bool:
+def _lasts_until(points: Windows, step: int) -> bool:
     """Tell whether a curve goes on to within two of its windows, or a tenth of the way, of `step`."""
     return step - points[-1].step <= max(2 * points[-1].step / len(points), 0.1 * step)
 

@@ -26,11 +26,11 @@ from hubruns.core.redaction import publishable
 from hubruns.core.run import Behavior, Origin, Run
 from hubruns.core.wording import listed
 from hubruns.results.episode_scores import CurrentPolicy, EpisodeIndex
-from hubruns.results.match_rows import name_key
+from hubruns.results.match_rows import written_name
 from hubruns.results.named_files import read_episodes, read_match_files
 from hubruns.results.ratings.merge import policy_label
 from hubruns.results.ratings.methods import rating_covariance
-from hubruns.sources.pipeline import policy_location
+from hubruns.sources.policies import policy_location
 from hubruns.sources.policy_files import PolicyLocation
 from hubruns.sources.runs import runs_and_policies
 from hubruns.sources.selected import SelectedRun
@@ -159,14 +159,14 @@ def _rated(
         s.name: b for s in selected for b in s.content.behaviors if b.name.casefold() == game.casefold()
     }
     behaviors |= {place.name: Behavior(game) for place in bare}
-    rows = {name_key(row.name): row for row in league.board.rows}
-    unranked = {name_key(each.name): each for each in league.unranked}
+    rows = {written_name(row.name): row for row in league.board.rows}
+    unranked = {written_name(each.name): each for each in league.unranked}
     hashes: Mapping[str, str | None] = {}
     if any(file.matches.details for file in files):
         places = policy_places(workspace, collected, league.board.env)
         hashes = {place.name: player_hash(workspace, place, own) for place, own in places}
     # Ratings are comparable only among players whom a chain of matches connects.
-    own_rows = {name: rows[name_key(name)] for name in behaviors if name_key(name) in rows}
+    own_rows = {name: rows[written_name(name)] for name in behaviors if written_name(name) in rows}
     connected = Counter(row.group for row in own_rows.values()).most_common(1)
 
     policies = {name: sha256 for name in behaviors if (sha256 := hashes.get(name))}
@@ -179,7 +179,9 @@ def _rated(
         # In the next two cases a board would let the run keep the rating of an earlier policy.
         if hashes and sha256 is None:
             return Measurement(behavior, "its policy file is missing or unreadable", lost=True)
-        if why := unranked.get(name_key(policy_label(name, sha256 or ""))) or unranked.get(name_key(name)):
+        if why := unranked.get(written_name(policy_label(name, sha256 or ""))) or unranked.get(
+            written_name(name)
+        ):
             return _unscored(behavior, why)
         if row is None or row.group != connected[0][0]:
             return Measurement(behavior, "no match connects it to the other runs", lost=True)

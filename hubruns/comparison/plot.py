@@ -17,14 +17,13 @@ from hubruns.comparison.latex import escaped
 from hubruns.core.errors import UsageError
 from hubruns.core.options import PathLike
 from hubruns.core.wording import counted, listed
-from hubruns.report.charts.chart import Chart, by_title, columns_in
+from hubruns.report.charts.chart import Chart, by_title, columns_in, picture_path
 from hubruns.report.charts.drawing import draw_charts, draw_on, header, theme_for, write_plot
 from hubruns.report.charts.style import render
 from hubruns.report.escape import plain
 from hubruns.sources.public import names_keywords
 from hubruns.website.chart_page import chart_page
 
-_SUFFIXES = (".pdf", ".svg", ".png", ".html")
 _PIXELS_PER_UNIT = {"": 1.0, "px": 1.0, "in": 96.0, "cm": 96 / 2.54, "mm": 96 / 25.4, "pt": 96 / 72}
 _MIN_SIDE, _MAX_SIDE = 150, 5_000
 # In a smaller PNG, the title and the caption would take most of the room.
@@ -78,17 +77,11 @@ class Plot:
     @names_keywords
     def save(self, path: PathLike) -> None:
         """Write the plot to a .pdf, .svg, .png or .html file. If that fails, an old file is kept."""
-        target = Path(path).expanduser()
-        suffix = target.suffix.lower()
-        if suffix not in _SUFFIXES:
-            raise UsageError(
-                f"The plot cannot be saved as {target.name}.", "Plots are .pdf, .svg, .png or .html."
-            )
-        is_page = suffix == ".html"
-        write_plot(
-            target,
-            self._page().encode() if is_page else self._picture(suffix[1:], self.holds_caption(target)),
-        )
+        target = picture_path(path, (".pdf", ".svg", ".png", ".html"))
+        if (kind := target.suffix.lower()[1:]) == "html":
+            write_plot(target, self._page().encode())
+        else:
+            write_plot(target, self._picture(kind, self.holds_caption(target)))
 
     def __repr__(self) -> str:
         titles = listed(f"{chart.title}: {_heading(chart)}" for chart in self._charts)

@@ -9,7 +9,11 @@ import colorsys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count, groupby
+from pathlib import Path
 from typing import Literal, NamedTuple
+
+from hubruns.core.errors import UsageError
+from hubruns.core.options import PathLike
 
 # These colours have enough contrast on white and on near-black.
 NEUTRAL = "#737b88"
@@ -160,6 +164,15 @@ class Chart:
     def colour_of(self, marker: PointMarker) -> str:
         """Return the colour of a marker's series, or else its own."""
         return next((each.style.colour for each in self.series if each.name == marker.series), marker.colour)
+
+
+def picture_path(path: PathLike, suffixes: Sequence[str] = (".pdf", ".svg", ".png")) -> Path:
+    """Expand the path for a plot, and raise `UsageError` unless it has one of the suffixes."""
+    target = Path(path).expanduser()
+    if target.suffix.lower() not in suffixes:
+        kinds = f"{', '.join(suffixes[:-1])} or {suffixes[-1]}"
+        raise UsageError(f"The plot cannot be saved as {target.name}.", f"Plots are {kinds}.")
+    return target
 
 
 def by_title(charts: Sequence[Chart]) -> list[list[Chart]]:

@@ -4,13 +4,13 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from pathlib import Path
 from typing import TypeVar
 
 from hubruns.analyze import environments
 from hubruns.analyze.lessons import lesson_starts
-from hubruns.analyze.score import Window, initial_elo, pool, reward_tag, windows
+from hubruns.analyze.score import initial_elo, pool, reward_tag
 from hubruns.analyze.timeline import resume_steps, unbroken_parts
+from hubruns.analyze.windows import Windows, windows
 from hubruns.core.errors import HubrunsError, Message, UsageError
 from hubruns.core.options import PathLike
 from hubruns.core.run import DEFAULT_ELO, ELO, REWARD, Behavior, Run
@@ -25,6 +25,7 @@ from hubruns.report.charts.chart import (
     Style,
     VerticalLine,
     assign_styles,
+    picture_path,
 )
 from hubruns.report.escape import plain
 
@@ -50,9 +51,7 @@ def learning_curve_svg(behavior: Behavior) -> bytes | None:
 
 def save_learning_curves(runs: Sequence[Run], path: PathLike) -> None:
     """Write `learning_curves` to a .pdf, .svg or .png file. If that fails, an old file is kept."""
-    target = Path(path).expanduser()
-    if target.suffix.lower() not in (".pdf", ".svg", ".png"):
-        raise UsageError(f"The plot cannot be saved as {target.name}.", "Plots are .pdf, .svg or .png.")
+    target = picture_path(path)
     # matplotlib takes 0.4 s to import, and `show` needs none of it without a plot.
     from hubruns.report.charts.drawing import save_charts
 
@@ -118,7 +117,10 @@ def learning_curve(behavior: Behavior) -> Chart | None:
         return None
     first, last = logged[0].step, logged[-1].step
     pieces = [
-        [_pooled_point(bucket) for bucket in _buckets(part, max(1, _MAX_POINTS * len(part) // len(logged)))]
+        [
+            _pooled_point(part[at])
+            for at in _buckets(len(part), max(1, _MAX_POINTS * len(part) // len(logged)))
+        ]
         for part in unbroken_parts(behavior, logged)
     ]
     series = Series(plain(behavior.name), pieces)
@@ -161,7 +163,7 @@ def learning_curve(behavior: Behavior) -> Chart | None:
     )
 
 
-def _pooled_point(bucket: Sequence[Window]) -> Point:
+def _pooled_point(bucket: Windows) -> Point:
     """Pool summary windows into one point at their last step, with a band of one standard deviation."""
     score = pool(bucket)
     band = () if score.std is None else (score.mean - score.std, score.mean + score.std)
@@ -215,12 +217,12 @@ def _lesson_marks(behavior: Behavior, axis_length: int) -> Iterator[VerticalLine
         yield VerticalLine(step, label, dashed=False)
 
 
-def _buckets(items: Sequence[T], count: int) -> Iterator[Sequence[T]]:
-    """Split items into at most `count` consecutive slices of nearly equal length."""
-    count = min(count, len(items))
-    return (items[len(items) * i // count : len(items) * (i + 1) // count] for i in range(count))
+def _buckets(size: int, count: int) -> Iterator[slice]:
+    """Split `size` items into at most `count` consecutive slices of nearly equal length."""
+    count = min(count, size)
+    return (slice(size * i // count, size * (i + 1) // count) for i in range(count))
 
 
 def _thin_out(items: Sequence[T], count: int) -> list[T]:
     """Keep at most `count` evenly spread items, including the last."""
-    return [bucket[-1] for bucket in _buckets(items, count)]
+    return [items[at.stop - 1] for at in _buckets(len(items), count)]
