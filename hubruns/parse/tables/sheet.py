@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from typing import NamedTuple
 
 from hubruns.core.errors import BadFileError, Message, UsageError
@@ -91,16 +91,16 @@ class Sheet:
         if self._worksheet is not None:
             yield from islice(enumerate(self._worksheet, 1), after, None)
             return
-        lines = _LINE.findall(self._text) if '"' in self._text else None
         # The added empty line comes back as an empty row, unless an open quotation mark swallows it.
-        source = chain(lines or (line[0] for line in _LINE.finditer(self._text)), ["\n"])
+        source, again = tee(chain((line[0] for line in _LINE.finditer(self._text)), ["\n"]))
         reader = csv.reader(source, delimiter=separator, skipinitialspace=trim)
         line = 1
         try:
             row = next(reader)
             next_line = reader.line_num + 1
             for next_row in reader:
-                if lines and next_line > line + 1 and _joins_rows(lines[line - 1 : next_line - 1], separator):
+                lines = list(islice(again, next_line - line))
+                if len(lines) > 1 and _joins_rows(lines, separator):
                     raise _unbalanced(line)
                 if line > after:
                     yield line, row
