@@ -7,7 +7,8 @@ from unittest.mock import patch
 import hubruns
 from benchmarks import SMALL, has_shared
 from hubruns.analyze.levels import Levels
-from hubruns.analyze.score import last_windows, pool, reward_tag, windows
+from hubruns.analyze.score import last_windows, pool, reward_tag
+from hubruns.analyze.windows import windows
 from tests.leagues import league_against_random
 from tests.logs import SHARED
 from tests.seasons import coverage

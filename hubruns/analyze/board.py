@@ -6,7 +6,6 @@ import statistics
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import groupby
 
 from hubruns.analyze.environments import KNOWN, spelled
@@ -76,9 +75,8 @@ def board_of_readings(
     ]
     median_steps = statistics.median(lengths or [0])
     rows = [_row(entry, by_entry[id(entry)], flagger.flags(entry)) for entry in kept]
-    rows = [
-        replace(row, provisional=True) if metric.provisional_cause(row, median_steps) else row for row in rows
-    ]
+    for row in rows:
+        row.provisional = metric.is_provisional(row, median_steps)
     return admission.board(rows, metric)
 
 
@@ -215,9 +213,8 @@ def _rank_group(rows: Sequence[Row], metric: Metric) -> None:
     for position, row in enumerate(rows, 1):
         if (row.provisional, row.value) != previous:
             rank, previous = position, (row.provisional, row.value)
-        object.__setattr__(row, "rank", rank)
+        row.rank = rank
         if not row.provisional and row.low is not None and row.high is not None:
             higher, lower = len(lows) - bisect_right(lows, row.high), bisect_left(highs, row.low)
             better, worse = (lower, higher) if metric.lower_is_better else (higher, lower)
-            object.__setattr__(row, "rank_low", 1 + better)
-            object.__setattr__(row, "rank_high", len(settled) - worse)
+            row.rank_low, row.rank_high = 1 + better, len(settled) - worse

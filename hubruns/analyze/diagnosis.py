@@ -17,24 +17,24 @@ from hubruns.core.run import ELO, AnyRun, Behavior, Finding, Run
 _GRAVEST_FIRST = ("error", "warning", "note")
 
 
-def judged(run: AnyRun, now: float | None = None, verdicts: bool = True) -> AnyRun:
+def judged(run: AnyRun, now: float | None = None) -> AnyRun:
     """Return the run with a score for each behavior, and with its findings.
 
     `now` is the present Unix time for logs that a trainer could still be writing. Without it the
-    result depends on the logs alone, and may be kept. Without `verdicts` no curve's trend is described,
-    which takes under 60% of the time. That run's findings are fit only for `summarize`.
+    result depends on the logs alone, and may be kept.
     """
     run = with_state(run, now)
-    behaviors = tuple(with_policy_scored(scored(_with_elo(behavior))) for behavior in run.behaviors)
-    run = replace(run, behaviors=behaviors, lessons=_lessons(run))
-    return replace(run, findings=_diagnose(run, now, verdicts))
+    run = replace(run, lessons=_lessons(run))
+    run = replace(run, behaviors=tuple(_described(run, behavior) for behavior in run.behaviors))
+    return replace(run, findings=_diagnose(run, now))
 
 
-def _with_elo(behavior: Behavior) -> Behavior:
-    """Take the ELO from the last point of its curve, if the status file gives none."""
+def _described(run: Run, behavior: Behavior) -> Behavior:
+    """Give a behavior its scores and its trend. Its ELO is the curve's last, if the status file has none."""
     if behavior.elo is None and (ratings := windows(behavior, ELO)):
-        return replace(behavior, elo=ratings[-1].value)
-    return behavior
+        behavior = replace(behavior, elo=ratings[-1].value)
+    behavior = with_policy_scored(scored(behavior))
+    return replace(behavior, trend=describe(run, behavior, run.state == "running"))
 
 
 def _lessons(run: Run) -> dict[str, int]:
@@ -46,31 +46,29 @@ def _lessons(run: Run) -> dict[str, int]:
     return lessons
 
 
-def _diagnose(run: Run, now: float | None, verdicts: bool) -> tuple[Finding, ...]:
+def _diagnose(run: Run, now: float | None) -> tuple[Finding, ...]:
     """Return the parser's findings and those of every rule, gravest first. `now` is as in `judged`."""
     still_running = run.state == "running"
     found = [*run.findings, *scores.without_behaviors(run), *history.of_last_launch(run)]
     for behavior in run.behaviors:
-        found += (
-            replace(each, behavior=behavior.name) for each in _behavior_findings(run, behavior, verdicts)
-        )
+        found += (replace(each, behavior=behavior.name) for each in _behavior_findings(run, behavior))
     if now is not None and still_running:
         found = [*running(run, now), *(each for each in found if not look_up(each.code).hidden_while_running)]
     return tuple(sorted(found, key=lambda each: _GRAVEST_FIRST.index(each.severity)))
 
 
-def _behavior_findings(run: Run, behavior: Behavior, verdicts: bool) -> Iterator[Finding]:
+def _behavior_findings(run: Run, behavior: Behavior) -> Iterator[Finding]:
     """Run every rule on one behavior, but for those on how training ended if it is still running."""
     still_running = run.state == "running"
-    curve = describe(run, behavior, still_running) if verdicts else None
+    curve = behavior.trend
     verdict = curve.verdict if curve else None
     improving = verdict == "still-improving"
     yield from scores.scores(run, behavior)
     yield from history.not_configured(run, behavior)
     yield from scores.stopped_curves(behavior)
     yield from scores.agreement(run, behavior)
-    yield from learning(run, behavior, curve)
-    yield from self_play(run, behavior, curve)
+    yield from learning(run, behavior)
+    yield from self_play(run, behavior)
     # A lesson may yet end while reward may yet rise.
     if not still_running or (waited(behavior) >= 1.5 and curve and curve.direction == "flat"):
         yield from curriculum(run, behavior, improving)

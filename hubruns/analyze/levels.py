@@ -10,9 +10,9 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import NamedTuple
 
 from hubruns.analyze.windows import Windows
+from hubruns.core.run import Estimate
 
 # The standard errors within which the first or last level is taken to lie.
 _EDGE_ERRORS = 3
@@ -22,19 +22,6 @@ _SEARCH_ERRORS = 6
 _JUMP_VARIANCES = 2
 # Loops look at no more than about this many windows, so that long curves cost little more than short ones.
 _SAMPLES = 200
-
-
-class Estimate(NamedTuple):
-    """A curve's mean, or its change, over a range of steps, with its standard error."""
-
-    value: float
-    error: float
-    from_step: int
-    to_step: int
-
-    def exceeds(self, other: "Estimate", errors: float, least: float = 0) -> bool:
-        """Return whether this is above `other` by more than `least`, and by that many standard errors."""
-        return self.value - other.value > max(least, errors * math.hypot(self.error, other.error))
 
 
 class Levels:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hubruns.analyze import score
+from hubruns.analyze.windows import windows
 from hubruns.core.board import Board, Row, RowSource, Summary
 from hubruns.core.codes import TRAIN_ON, look_up
 from hubruns.core.errors import UsageError
@@ -193,7 +194,7 @@ class _LoggedCurve(_LateMean):
     """The late mean of the curve whose tag is the metric's name."""
 
     def read(self, behavior: Behavior) -> Reading | None:
-        points = score.windows(behavior, self.name)
+        points = windows(behavior, self.name)
         # A curve that ends in the first half of the run does not tell how the run ended.
         if not points or points[-1].step < (behavior.steps or 0) / 2:
             return None

@@ -9,9 +9,7 @@ from bisect import bisect_right
 from dataclasses import replace
 from itertools import pairwise
 
-from hubruns.analyze.windows import Window as Window
-from hubruns.analyze.windows import Windows
-from hubruns.analyze.windows import windows as windows
+from hubruns.analyze.windows import Windows, windows
 from hubruns.core.run import (
     DEFAULT_ELO,
     ELO,
@@ -58,6 +56,7 @@ def as_of(behavior: Behavior, step: int) -> Behavior:
         final_checkpoint=None,
         curves=curves,
         gauges={},
+        trend=None,
     )
     # Logs that end in the first half of the budget do not tell how the run stood at its end.
     ratings = windows(then, ELO)

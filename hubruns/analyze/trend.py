@@ -3,21 +3,17 @@
 import math
 import operator
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Literal
 
 from hubruns.analyze import environments
 from hubruns.analyze.lessons import last_lesson_change, lesson_curves, lesson_starts
-from hubruns.analyze.levels import Estimate, Levels
+from hubruns.analyze.levels import Levels
 from hubruns.analyze.score import initial_elo, pool, reward_signal, reward_windows
 from hubruns.analyze.settings import planned_steps
 from hubruns.analyze.timeline import elo_stopped_at, episodes_stopped_at, initialized_from
 from hubruns.analyze.windows import Windows, windows
-from hubruns.core.run import ELO, ENTROPY, Behavior, Checkpoint, Run, Score
-
-Verdict = Literal["no-learning", "collapsed", "still-improving", "levelled-off", "unclear"]
-Direction = Literal["rising", "falling", "flat", "unclear"]
+from hubruns.core.run import ELO, ENTROPY, Behavior, Checkpoint, Direction, Estimate, Run, Score, Verdict
+from hubruns.core.run import Trend as Trend
 
 MIN_WINDOWS = 10
 # The standard errors by which a difference is likely, clear, and sure although its ranges were searched for.
@@ -40,27 +36,6 @@ ENTROPY_MOVED, ENTROPY_LEFT = 0.01, 0.05
 # The windows in which episodes of the lesson before may still end.
 _LESSON_OVERLAP = 2
 _LATEST_CHECKPOINTS = 1000
-
-
-@dataclass(frozen=True)
-class Trend:
-    """A curve's start, peak, end and recent change, and what follows from them.
-
-    Attributes:
-        recent: The change over the last quarter of the steps.
-        rose: Whether the peak is surely above the start.
-        partial: Whether this describes only the last lesson, or the ELO since it was last reset.
-    """
-
-    signal: Literal["reward", "group_reward", "elo"]
-    start: Estimate
-    peak: Estimate
-    end: Estimate
-    recent: Estimate
-    direction: Direction
-    verdict: Verdict
-    rose: bool = False
-    partial: bool = False
 
 
 class _Shape:

@@ -10,7 +10,7 @@ from hubruns.analyze.lessons import LessonStart, last_lessons, lesson_starts
 from hubruns.analyze.metric import EVALUATED_REWARD, REWARD, TRAINING_ELO, Metric, metric_named
 from hubruns.analyze.score import custom_curves
 from hubruns.analyze.timeline import launched_with, threaded_seconds, time_profile
-from hubruns.analyze.trend import better_checkpoint, describe
+from hubruns.analyze.trend import better_checkpoint
 from hubruns.core.board import RunStanding
 from hubruns.core.run import Behavior, Checkpoint, Run, Score, Timing
 from hubruns.core.wording import counted, duration, number, short_steps
@@ -151,9 +151,8 @@ def run_json(run: Run, standings: Sequence[RunStanding] = ()) -> dict[str, Any]:
 def _analysis_json(run: Run, behavior: Behavior) -> dict[str, Any]:
     """Return the keys of a behavior's JSON that docs/formats.md describes."""
     target, better = environments.benchmark(behavior), better_checkpoint(behavior)
-    trend = describe(run, behavior, run.state == "running")
     return {
-        "verdict": trend.verdict if trend else "unclear",
+        "verdict": behavior.trend.verdict if behavior.trend else "unclear",
         "target": target.reward if target else None,
         "meets_target": environments.meets_target(behavior),
         "course_score": environments.course_score(behavior),

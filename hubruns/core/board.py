@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from hubruns.core.match import Matches
 from hubruns.core.run import Identity, PlayRange, Signal, Source
+
+if TYPE_CHECKING:
+    from hubruns.core.match import Matches
 
 Movement = Literal["up", "down", "same", "new", "regrouped"]
 RowSource = Source | Literal["self-play", "matches", "evaluation"]
@@ -152,7 +154,8 @@ class Rules:
     due: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+# Rows are not frozen, since that would take a tenth of a large board's time.
+@dataclass(slots=True, unsafe_hash=True)
 class Row:
     """A ranked run or player. What is unknown is None. Each field is a key in CSV, JSON and pandas.
 

@@ -16,6 +16,8 @@ LogKind = Literal["status", "timers", "configuration", "events", "table"]
 Source = Literal["events", "timers", "checkpoints"]
 # A trainer that exited has "finished" its max_steps or was "stopped" before. One that "died" never exited.
 State = Literal["running", "finished", "stopped", "died", "unknown"]
+Verdict = Literal["no-learning", "collapsed", "still-improving", "levelled-off", "unclear"]
+Direction = Literal["rising", "falling", "flat", "unclear"]
 
 _PARAMETER = re.compile(r"environment_parameters\.(.+?)(?:\.(?:curriculum\.|sampler_).+)?")
 
@@ -148,6 +150,40 @@ class Score:
     to_step: int | None = None
 
 
+class Estimate(NamedTuple):
+    """A curve's mean, or its change, over a range of steps, with its standard error."""
+
+    value: float
+    error: float
+    from_step: int
+    to_step: int
+
+    def exceeds(self, other: Estimate, errors: float, least: float = 0) -> bool:
+        """Return whether this is above `other` by more than `least`, and by that many standard errors."""
+        return self.value - other.value > max(least, errors * math.hypot(self.error, other.error))
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A curve's start, peak, end and recent change, and what follows from them.
+
+    Attributes:
+        recent: The change over the last quarter of the steps.
+        rose: Whether the peak is surely above the start.
+        partial: Whether this describes only the last lesson, or the ELO since it was last reset.
+    """
+
+    signal: Literal["reward", "group_reward", "elo"]
+    start: Estimate
+    peak: Estimate
+    end: Estimate
+    recent: Estimate
+    direction: Direction
+    verdict: Verdict
+    rose: bool = False
+    partial: bool = False
+
+
 @dataclass(frozen=True)
 class EarlierPolicy:
     """A policy file that has the bytes of a checkpoint from before the end of training.
@@ -235,18 +271,16 @@ class NewestEvents:
     writer_alive: bool | None = None
 
 
-@dataclass(frozen=True)
-class Gauge:
+class Gauge(NamedTuple):
     """A statistic in timers.json: its last window, its range, and the number of windows."""
 
     value: float | None
     low: float | None
     high: float | None
-    count: int | None
+    count: int | None  # type: ignore[assignment]
 
 
-@dataclass(frozen=True)
-class Timer:
+class Timer(NamedTuple):
     """A node of the tree in timers.json. `own_seconds` excludes its children.
 
     A `parallel` node overlaps its parent in time.
@@ -255,7 +289,7 @@ class Timer:
     name: str
     seconds: float
     own_seconds: float | None
-    count: int | None
+    count: int | None  # type: ignore[assignment]
     parallel: bool
     children: tuple[Timer, ...]
 
@@ -285,6 +319,7 @@ class Behavior:
         run_id, build: The run's id and the file name of its Unity build. They hint at the environment.
         earlier_policy: Set if its policy file is an earlier checkpoint, and not the final one.
         played: The evaluated score that its card on the Hub gives for the policy in the repo.
+        trend: How its whole training went, if its curve is long enough to tell.
     """
 
     name: str
@@ -303,6 +338,7 @@ class Behavior:
     build: str | None = field(default=None, repr=False, compare=False)
     earlier_policy: EarlierPolicy | None = field(default=None, repr=False)
     played: PlayedScore | None = field(default=None, repr=False)
+    trend: Trend | None = field(default=None, repr=False)
 
     @property
     def trainer(self) -> str | None:

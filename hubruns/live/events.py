@@ -124,9 +124,9 @@ class EventLog:
         behaviors = {each.name: each for each in run.behaviors}
         if run.state == "running" or not behaviors:  # Some may be waiting for their first summary.
             behaviors = {name: Behavior(name) for name in run.newest_events} | behaviors
-        present: dict[str | None, Event] = {
-            name: _status(run, each, told.latest.get(name)) for name, each in behaviors.items()
-        } or {None: _status(run)}
+        present: dict[str | None, Event] = {name: _status(run, each) for name, each in behaviors.items()} or {
+            None: _status(run)
+        }
         if run.state != "running":
             present = {
                 name: replace(each, command=_next_command(run, seen)) for name, each in present.items()
@@ -155,8 +155,8 @@ def _keep_warnings(told: _Told, found: list[Finding], moved: set[str | None], ru
     told.warnings |= {(each.behavior, each.code): _KEPT_WINDOWS for each in found if each.severity != "note"}
 
 
-def _status(run: Run, behavior: Behavior | None = None, earlier: Event | None = None) -> Event:
-    """Describe how far a behavior, or a run without any, has got. `earlier` is its last description."""
+def _status(run: Run, behavior: Behavior | None = None) -> Event:
+    """Describe how far a behavior, or a run without any, has got."""
     state = run.state
     if state == "unknown":
         state = _likeliest_end(run)
@@ -172,13 +172,9 @@ def _status(run: Run, behavior: Behavior | None = None, earlier: Event | None = 
     elif behavior.score:
         value = _last_value(behavior, tag) if state == "running" else behavior.score.mean
         event = replace(event, metric=behavior.score.signal, value=value)
-    if earlier and state == "running" and earlier.run.findings is run.findings:  # It was not judged again.
-        trend = earlier.trend
-    else:
-        trend = trend_word(run, behavior) or None
     return replace(
         event,
-        trend=trend,
+        trend=trend_word(run, behavior) or None,
         # Until an exit, the status file's checkpoints may be those that a resume has gone back on.
         steps=curves_end(behavior) if state in ("running", "died") else behavior.steps,
         max_steps=int(planned) if planned else None,

@@ -187,7 +187,9 @@ class _FollowedRun:
             and [each.name for each in run.behaviors] == [each.name for each in last.behaviors]
         ):
             pairs = zip(run.behaviors, last.behaviors, strict=True)
-            behaviors = tuple(replace(new, score=old.score, elo=old.elo) for new, old in pairs)
+            behaviors = tuple(
+                replace(new, score=old.score, elo=old.elo, trend=old.trend) for new, old in pairs
+            )
             self.run = replace(run, behaviors=behaviors, findings=last.findings, lessons=last.lessons)
             self._due = due
         else:

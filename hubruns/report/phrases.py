@@ -4,10 +4,20 @@ from hubruns.analyze import environments
 from hubruns.analyze.lessons import lesson_starts
 from hubruns.analyze.score import initial_elo, misses_group_reward, reward_windows
 from hubruns.analyze.timeline import effort, is_untrained
-from hubruns.analyze.trend import MIN_WINDOWS, Trend, describe
+from hubruns.analyze.trend import MIN_WINDOWS
 from hubruns.analyze.windows import Windows, windows
 from hubruns.core.codes import look_up
-from hubruns.core.run import DEFAULT_ELO, ELO, Behavior, EarlierPolicy, Finding, PlayedScore, Run, Score
+from hubruns.core.run import (
+    DEFAULT_ELO,
+    ELO,
+    Behavior,
+    EarlierPolicy,
+    Finding,
+    PlayedScore,
+    Run,
+    Score,
+    Trend,
+)
 from hubruns.core.wording import counted, duration, number, short_steps
 
 ELO_CAVEAT = (
@@ -165,8 +175,7 @@ def scored_windows(behavior: Behavior) -> Windows:
 
 def trend_word(run: Run, behavior: Behavior) -> str:
     """Sum up the curve in a word or two, such as "rising" or "collapsed". It is "" if that is unclear."""
-    trend = describe(run, behavior, run.state == "running")
-    if trend is None:
+    if (trend := behavior.trend) is None:
         return "untrained" if run.state != "running" and is_untrained(run, behavior) else ""
     falls = "falling" if trend.signal == "elo" else "collapsed"
     words = {"collapsed": falls, "no-learning": "no learning", "still-improving": "rising"}
@@ -192,8 +201,7 @@ def verdict(run: Run, behavior: Behavior) -> str:
 
     Where the findings doubt the score, they doubt its curve too, and the sentence gives that doubt.
     """
-    running = run.state == "running"
-    trend = describe(run, behavior, running)
+    running, trend = run.state == "running", behavior.trend
     doubt = score_doubt(run, behavior) if behavior.score and behavior.elo is None else None
     if doubt and not (trend and trend.verdict in ("collapsed", "no-learning")):
         return doubt

@@ -4,14 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from hubruns.analyze.diagnosis import judged
 from hubruns.analyze.score import as_of
-from hubruns.analyze.summary import summarize
-from hubruns.core.board import View
-from hubruns.core.run import Run
-from hubruns.parse.mlagents.run import parse_run
-from hubruns.sources.folders import local_runs
-from tests.logs import CASES, EVENTS, FIXTURES, REWARD, STATUS, event_file, run_files, status_file
+from tests.logs import EVENTS, REWARD, STATUS, event_file, run_files, status_file
 
 
 def test_the_last_tenth_is_pooled_and_batched(parsed):
@@ -58,9 +52,3 @@ def test_a_run_as_it_stood_earlier(parsed):
 def test_the_trainers_overshoot_is_within_the_budget(parsed):
     (behavior,) = parsed({STATUS: status_file(checkpoints=[(2_000_062, 3)], elo=1500)}).behaviors
     assert (as_of(behavior, 2_000_000).elo, as_of(behavior, 1_000_000).elo) == (1500, None)
-
-
-def test_a_summary_needs_no_verdict():
-    for files in local_runs([FIXTURES, CASES], True, False, print):
-        run = parse_run(files, Run)
-        assert summarize(judged(run, verdicts=False), View()) == summarize(judged(run), View())

@@ -10,10 +10,9 @@ from hubruns.analyze.findings.history import status_is_stale
 from hubruns.analyze.score import initial_elo, reward_windows
 from hubruns.analyze.settings import planned_steps
 from hubruns.analyze.timeline import resume_steps
-from hubruns.analyze.trend import Trend
 from hubruns.analyze.windows import Windows, windows
 from hubruns.core.codes import finding
-from hubruns.core.run import ELO, ENTROPY, Behavior, Finding, Run
+from hubruns.core.run import ELO, ENTROPY, Behavior, Finding, Run, Trend
 from hubruns.core.wording import number, short_steps
 
 # A lesson is stuck once it has lasted this share of the run, and this many times as long as any before it.
@@ -24,10 +23,10 @@ _MOST_NAMED = 3
 _CHECK_SIGN = "The sign of an episode's last reward decides who won: make it positive for a win only."
 
 
-def learning(run: Run, behavior: Behavior, curve: Trend | None) -> Iterator[Finding]:
+def learning(run: Run, behavior: Behavior) -> Iterator[Finding]:
     """Yield `non-finite` and, unless under self-play, the verdict on the reward and `entropy-collapse`."""
     yield from _non_finite(behavior)
-    if curve is None or curve.signal == "elo" or behavior.score is None:
+    if (curve := behavior.trend) is None or curve.signal == "elo" or behavior.score is None:
         return
     if curve.verdict == "collapsed":
         yield _collapsed(behavior, curve, behavior.score.mean)
@@ -231,14 +230,14 @@ def _lesson_advice(run: Run, behavior: Behavior, parameter: str, lesson: int) ->
     return f"That lesson of {parameter} ends when {condition}: check that it can."
 
 
-def self_play(run: Run, behavior: Behavior, curve: Trend | None) -> Iterator[Finding]:
+def self_play(run: Run, behavior: Behavior) -> Iterator[Finding]:
     """Yield `elo-reset`, and `elo-falling` or `still-improving`, where they apply to a self-play behavior.
 
     They quote the rating that heads the run's report, so that no card or page gives two final ratings.
     """
     if behavior.elo is None:
         return
-    points = windows(behavior, ELO)
+    points, curve = windows(behavior, ELO), behavior.trend
     if (at := trend.last_elo_reset(behavior, points)) is not None:
         yield finding(
             "elo-reset",
