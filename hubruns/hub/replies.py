@@ -6,6 +6,7 @@ Only the Hub's own error codes are believed about a repo. A bare status may come
 import re
 import ssl
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from hubruns.core.errors import (
@@ -36,6 +37,7 @@ class RateLimit(NamedTuple):
     seconds: int
 
 
+@dataclass(eq=False)
 class TransientError(Exception):
     """A failure that a retry may overcome. Its text continues "The Hub could not be read:".
 
@@ -47,28 +49,22 @@ class TransientError(Exception):
         host: The host that failed, if it is not the Hub.
     """
 
-    def __init__(
-        self,
-        what: str,
-        unreachable: bool = False,
-        slow: bool = False,
-        fix: str | Message = "",
-        status: int = 0,
-    ) -> None:
-        super().__init__(what)
-        self.unreachable = unreachable
-        self.slow = slow
-        self.fix = fix
-        self.status = status
-        self.host = ""
+    what: str
+    unreachable: bool = False
+    slow: bool = False
+    fix: str | Message = ""
+    status: int = 0
+    host: str = ""
+
+    def __str__(self) -> str:
+        return self.what
 
 
+@dataclass(eq=False)
 class ThrottledError(Exception):
     """A 429, with the seconds to wait if it gave them."""
 
-    def __init__(self, seconds: float | None) -> None:
-        super().__init__()
-        self.seconds = seconds
+    seconds: float | None
 
 
 class ActionLimitError(RefusedError):

@@ -312,7 +312,8 @@ def _history_full(branch: Branch, reason: str) -> RefusedError:
     """Return the error for a repo whose earlier commits have used up its size limit."""
     return RefusedError(
         f"Its history is full, since the files of all earlier commits count: {reason}.",
-        f"{squash_advice(branch.repo, branch.kind)} Then run again; the Hub may take 36 hours to free the room.",
+        f"{squash_advice(branch.repo, branch.kind)} "
+        "Then run again; the Hub may take 36 hours to free the room.",
     )
 
 

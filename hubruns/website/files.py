@@ -12,7 +12,6 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -58,11 +57,12 @@ class SiteContent:
 
 
 class SiteFile(NamedTuple):
-    """A file of a site. `path` is relative, with forward slashes."""
+    """A file of a site. `path` is relative, with forward slashes. The scripts know a data file by `name`."""
 
     path: str
     content: bytes
     sha256: str
+    name: str = ""
 
 
 class _Entry(NamedTuple):
@@ -84,10 +84,10 @@ def site_files(site: SiteContent, history: History) -> Iterator[SiteFile]:
     )
     sections = sections_of(standings)
     paths = {}
-    for name, file in _data_files(site, sections, history):
+    for file in _data_files(site, sections, history):
         yield file
-        if name:
-            paths[name] = file.path
+        if not file.name.startswith("points-"):
+            paths[file.name] = file.path
     yield (index := _data_file("index", index_data(standings, sections, history, paths)))
     yield (script := _hashed_file("assets/site", "js", assets.script("main.js").encode()))
     yield (style := _hashed_file("assets/site", "css", assets.style(*STYLES).encode()))
@@ -105,10 +105,8 @@ def read_history(content: bytes) -> History:
     return msgspec.json.decode(content.partition(b",")[2].removesuffix(b");\n"), type=History)
 
 
-def _data_files(
-    site: SiteContent, sections: Sequence[Section], history: History
-) -> Iterator[tuple[str | None, SiteFile]]:
-    """Yield each data file but the index, with its name there, or None if the index does not point to it."""
+def _data_files(site: SiteContent, sections: Sequence[Section], history: History) -> Iterator[SiteFile]:
+    """Yield each data file but the index."""
     from hubruns.website.community import Community
 
     entries = [
@@ -123,14 +121,14 @@ def _data_files(
         {"bands": community.bands(), "leaders": community.leaders(), "league": league and league.summary()}
         for community, league in zip(communities, leagues, strict=True)
     ]
-    players = _player_shards(sections, entries, leagues)
-    for name, content in chain(players, [("community", shared), ("history", history)]):
-        yield name, _data_file(name, content)
+    yield from _player_shards(sections, entries, leagues)
+    yield _data_file("community", shared)
+    yield _data_file("history", history)
 
 
 def _run_shards(
     pages: Pages, sections: Sequence[Section], entries: Sequence[_Entry], communities: Sequence[Community]
-) -> Iterator[tuple[str | None, SiteFile]]:
+) -> Iterator[SiteFile]:
     """Yield each shard, which is a data file with the pages of several runs, after the file of their points.
 
     This also records each run's shard and sparkline in its section, and adds the run to its community.
@@ -154,9 +152,7 @@ def _run_shards(
             communities[entry.section].add(entry.position, outline)
             content.append((section.env, entry.name, decoded))
         if content:
-            *points, runs = run_shard(shard, content)
-            yield from ((None, file) for file in points)
-            yield f"runs-{shard}", runs
+            yield from run_shard(shard, content)
 
 
 def run_shard(shard: int, pages: Sequence[tuple[str | None, str, StoredPage]]) -> list[SiteFile]:
@@ -198,8 +194,8 @@ def _league(standings: Standings, section: Section) -> LeaguePages | None:
 
 def _player_shards(
     sections: Sequence[Section], entries: Sequence[_Entry], leagues: Sequence[LeaguePages | None]
-) -> Iterator[tuple[str, object]]:
-    """Yield the name and content of each shard of players' pages, and record them in the sections."""
+) -> Iterator[SiteFile]:
+    """Yield each shard of players' pages, and record them in the sections."""
     players = [entry for entry in entries if (league := leagues[entry.section]) and league.has(entry.name)]
     for shard, members in _assign_shards(players, sections):
         content = []
@@ -208,7 +204,7 @@ def _player_shards(
             assert league is not None
             section.player_shards[entry.position] = shard
             content.append(_shard_item(section.env, entry.name, league.player(entry.name)))
-        yield f"players-{shard}", content
+        yield _data_file(f"players-{shard}", content)
 
 
 def _assign_shards(entries: Sequence[_Entry], sections: Sequence[Section]) -> list[tuple[int, list[_Entry]]]:
@@ -227,7 +223,7 @@ def _shard_item(env: str | None, name: str, page: object) -> dict[str, object]:
 
 def _data_file(name: str, content: object) -> SiteFile:
     """Make the file of a `data_script`."""
-    return _hashed_file(f"data/{name}", "js", data_script(name, content))
+    return _hashed_file(f"data/{name}", "js", data_script(name, content))._replace(name=name)
 
 
 def data_script(name: str, content: object) -> bytes:

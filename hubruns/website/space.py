@@ -6,6 +6,8 @@ switches the first page and the downloads, and the old ones are removed last. Ea
 what the Space holds, so the next run continues an interrupted update.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -79,13 +81,13 @@ def publish(site: SiteContent, space: str) -> Written:
             # Also after a failure, since a commit may have been made, and no later edition knows the name.
             if plan.taken_off:
                 notice(
-                    f"The earlier commits of {space} still name {listed(plan.taken_off)}, which the site no "
-                    f"longer may. They are kept unless you erase them, once the site is published. "
+                    f"The earlier commits of {space} still name what is now private or deleted: "
+                    f"{listed(plan.taken_off)}. They can be erased once the site is published. "
                     + squash_advice(space, "space")
                 )
 
 
-def _commit_all(plan: "_SpacePlan", space: str, notice: Callable[[str], None]) -> Written:
+def _commit_all(plan: _SpacePlan, space: str, notice: Callable[[str], None]) -> Written:
     """Make the commits of an update, until the Space holds the new edition and no other."""
     hub = Connection(notice)
     for _ in range(_MAX_COMMITS):
@@ -189,7 +191,7 @@ class _SpacePlan:
         edition = next_edition(self._site, earlier, _reader(head), self._space)
         self._built_after, self._new = shown, Manifest({}, edition.repos)
         self.taken_off = edition.taken_off
-        for path, content, sha256 in site_files(self._site, edition.history):
+        for path, content, sha256, _ in site_files(self._site, edition.history):
             (saved := self._scratch / path).parent.mkdir(exist_ok=True)
             saved.write_bytes(content)
             self._new.files[path] = sha256

@@ -14,7 +14,7 @@ import hubruns
 from tests.logs import EVENTS, FIXTURES, ROOT, SHARED, STATUS, files_of, run_files, save, status_file
 
 STOCK = b"---\nlibrary_name: ml-agents\ntags:\n- Toy # mine\n---\n\n  # Agent\n  Text\n\n  ## Usage\n  More\n"
-DOUBTS = ("sources-disagree", "inconsistent-logs", "episodes-stopped")
+DOUBTS = ("sources-disagree", "inconsistent-logs", "episodes-stopped", "resume-dip", "inference-score")
 PRIVATE = re.compile("someuser|some user|some-host|some-laptop")
 
 

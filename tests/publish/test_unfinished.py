@@ -1,5 +1,6 @@
 """Pushing a run whose trainer has not exited. A card is of the policy that is sent."""
 
+import os
 import time
 
 import pytest
@@ -38,4 +39,6 @@ def test_a_run_is_refused_while_its_trainer_lives_and_no_longer(hub, tmp_path):
                 hubruns.push(folder, REPO, dry_run=True)
         finally:
             process.kill()
-    assert "being written" not in " ".join(hubruns.push(folder, REPO, dry_run=True).notes)
+        # Until it is reaped, it can be seen to be dead. One that is merely missing may be in a container.
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        assert "being written" not in " ".join(hubruns.push(folder, REPO, dry_run=True).notes)

@@ -207,7 +207,7 @@ def test_the_publish_that_takes_a_repo_off_gives_a_command_that_erases_it(hub, c
     repo.private, space = True, hub.spaces["organiser/board"]
     again = (*TOY, *PUBLISH, "--store", tmp_path / store)
     said = cli(*again, token="organiser").said
-    assert f"earlier commits of organiser/board still name {SECRET}," in said
+    assert f"earlier commits of organiser/board still name what is now private or deleted: {SECRET}." in said
     assert holding(space.files) == [] and holding(space.head.parent.files)
     files = space.files
     _, *arguments = shlex.split(re.search("`(python .*)`", said)[1])
