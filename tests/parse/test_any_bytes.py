@@ -19,6 +19,7 @@ from hubruns.report.blocks import as_text
 from hubruns.report.card.readme import END, START, splice
 from hubruns.report.records import json_document
 from hubruns.results.match_rows import MatchColumns, parse_matches
+from hubruns.website.page_format import decode_stored
 from hubruns.website.run_page import run_page
 from tests.logs import EVENTS, FIXTURES, REWARD, STATUS, event_file, files_of, framed, save, scalar_event
 
@@ -54,7 +55,7 @@ def assert_reportable(folder):
     assert max(map(len, as_text(run_blocks(run), 80).splitlines())) <= 80
     assert json.loads(json_document(run=run_json(run)))["run"]["name"] == run.name
     assert len(summarize(run, View(at_step=3000))) == max(1, len(run.behaviors))
-    assert all(json.loads(run_page(run, behavior)) for behavior in run.behaviors)
+    assert all(decode_stored(run_page(run, behavior)) for behavior in run.behaviors)
     assert hubruns.card(folder).markdown.startswith(START)
     return run
 
