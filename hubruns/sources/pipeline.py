@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from hubruns.analyze import environments
 from hubruns.core.board import Unranked
@@ -63,19 +63,6 @@ def run_pipeline(
 
     yield from _filter_by_env(workspace, runs)
     yield from policies
-
-
-def policy_location(workspace: Workspace, run: SelectedRun[Any]) -> PolicyLocation:
-    """Find where a selected run's weight files are."""
-    files, commit = run.files, run.commit
-    if files is None and commit:
-        runs = commit.runs(workspace.store, workspace.selection.events, commit.run_name)
-        files = runs[0] if len(runs) == 1 else next((each for each in runs if each.name == run.name), None)
-    if files is None:
-        return PolicyLocation(run.name, frozenset())
-    if commit:
-        return PolicyLocation(run.name, files.layout.weights, commit=commit, prefix=files.layout.path(""))
-    return PolicyLocation(run.name, files.layout.weights, folder=files.root / files.layout.folder)
 
 
 def _classify_sources(workspace: Workspace) -> tuple[list[Path], list[Run], list[RepoRequest]]:

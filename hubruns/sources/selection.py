@@ -83,7 +83,7 @@ class Selection:
         if self.store:
             return self.store
         # This imports huggingface_hub, which takes 20 ms and is not needed when a store is named.
-        from hubruns.hub.cache import assets_folder
+        from hubruns.hub import assets_folder
 
         return assets_folder() / "hubruns"
 

@@ -55,7 +55,7 @@ def assert_reportable(folder):
     assert max(map(len, as_text(run_blocks(run), 80).splitlines())) <= 80
     assert json.loads(json_document(run=run_json(run)))["run"]["name"] == run.name
     assert len(summarize(run, View(at_step=3000))) == max(1, len(run.behaviors))
-    assert all(decode_stored(run_page(run, behavior)) for behavior in run.behaviors)
+    assert all(json.loads(decode_stored(run_page(run, behavior)).page) for behavior in run.behaviors)
     assert hubruns.card(folder).markdown.startswith(START)
     return run
 

@@ -128,7 +128,7 @@ class Index:
     def page(self, key: CommitKey, page: PageKey) -> bytes | None:
         """Return one page of a commit. The run is named as in its summary."""
         self._flush()
-        return self._data("pages", key, ascii(page))
+        return self._data("pages", key, ascii(tuple(page)))
 
     def add(
         self,
@@ -149,7 +149,7 @@ class Index:
             ]
         except (UnicodeError, OverflowError):
             return False
-        parts += (("pages", ascii(name), page) for name, page in pages.items())
+        parts += (("pages", ascii(tuple(name)), page) for name, page in pages.items())
         if packed is not None and sum(map(len, packed)) <= MOST_PACKED_BYTES:
             parts.append(("packed_runs", "", msgspec.msgpack.encode(packed)))
         for table, part, data in parts:
