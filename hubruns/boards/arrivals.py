@@ -17,11 +17,8 @@ if TYPE_CHECKING:
     from hubruns.sources.ledger import Ledger, SubmittedRun
 
 
-class _Revision(NamedTuple):
-    """One commit of one repo."""
-
-    repo: str
-    commit: str
+# A repo's id and one of its commits.
+_Revision = tuple[str, str]
 
 
 class _Sighting(NamedTuple):
@@ -46,15 +43,12 @@ def find_arrivals(
         commit = None if other and other.commit else commits.get(work)
         can_ask = commit and not commit.record.gone and (work.selected or work.public)
         if commit and can_ask and file and file not in commit.snapshot.uploaded:
-            unknown.setdefault(_Revision(commit.record.id, commit.commit), set()).add(file)
-    answers = _ask_upload_times(workspace, unknown) if unknown else {}
+            unknown.setdefault((commit.record.id, commit.commit), set()).add(file)
+    answers = ask_upload_times(workspace, unknown) if unknown else {}
     arrivals, sightings = dict.fromkeys(evidence, Arrival()), {}
     for each in evidence:
         if commit := commits.get(each.work):
-            uploaded = {
-                **commit.snapshot.uploaded,
-                **answers.get(_Revision(commit.record.id, commit.commit), {}),
-            }
+            uploaded = {**commit.snapshot.uploaded, **answers.get((commit.record.id, commit.commit), {})}
             if ledger and (sighting := _first_sighting(ledger, each, commit)):
                 sightings[each] = sighting
                 if each.file and sighting.committed:  # The Hub no longer dates a deleted or squashed commit.
@@ -109,7 +103,7 @@ def _without_backdating(
     return moved
 
 
-def _ask_upload_times(
+def ask_upload_times(
     workspace: Workspace, unknown: Mapping[_Revision, set[str]]
 ) -> dict[_Revision, dict[str, float]]:
     """Ask the Hub when these paths were uploaded, with one call for each commit. Offline, return nothing."""
@@ -117,14 +111,14 @@ def _ask_upload_times(
         return {}
 
     def ask(revision: _Revision) -> dict[str, float]:
-        return syncer.upload_times(revision.repo, revision.commit, sorted(unknown[revision]))
+        return syncer.upload_times(*revision, sorted(unknown[revision]))
 
     answers = {}
     for revision, answer in in_threads(ask, sorted(unknown), workspace.selection.jobs):
         if isinstance(answer, OutageError):
             workspace.problems.add_outage(answer)
         elif isinstance(answer, MissingRepoError):
-            syncer.mark_gone(revision.repo)
+            syncer.mark_gone(revision[0])
         elif not isinstance(answer, Exception):
             answers[revision] = answer
         elif not isinstance(answer, RepoError):

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
+from hubruns.boards.arrivals import ask_upload_times
 from hubruns.boards.entries import Entries
 from hubruns.core.board import Entry, Unranked
-from hubruns.core.errors import BadFileError, Message, OutageError, RepoError, UsageError
+from hubruns.core.errors import BadFileError, Message, UsageError
 from hubruns.core.match import NamedMatchFile, Player
 from hubruns.core.play import combined_hash, side_behaviors
 from hubruns.core.wording import listed
@@ -82,15 +82,27 @@ def join_players(
     )
     ids = {name: as_hub_id(field.renames.get(name, name)) for name in written}
     entries = sorted(entries, key=lambda entry: entry.name)
-    runs: list[Entry | Player] = [*entries, *field.players]
-    spelled, notes = _spellings(files, ids, runs)
-    named = {name.casefold() for name in ids.values()}
-    repos_by_owner: dict[str, set[str]] = {}
+    spelled, notes = _spellings(files, ids, [*entries, *field.players])
     with_logs = {entry.name for entry in entries}
-    others = [each.name for each in left_out] + [
-        each.name for each in field.players if each.name not in with_logs
-    ]
-    for name in (*named, *others, *workspace.visibility.hidden, *(entry.repo or "" for entry in entries)):
+    others = {each.name for each in left_out} | ({each.name for each in field.players} - with_logs)
+    stands_for, unclear = _repos_and_owners(ids.values(), entries, others | workspace.visibility.hidden)
+    if unclear:
+        owners = listed(unclear, _MOST_OWNERS_NAMED)
+        notes.append(
+            f"A player who owns several repos is joined to none: {owners}. Name the repo in the match file."
+        )
+    names = {written: spelled[id] for written, id in ids.items()}
+    names |= {old: stands_for.get(new.casefold(), new) for old, new in names.items() if new not in with_logs}
+    return names, notes
+
+
+def _repos_and_owners(
+    players: Iterable[str], entries: Sequence[Entry], other_repos: Iterable[str]
+) -> tuple[dict[str, str], list[str]]:
+    """Find the entry that each repo or owner stands for, in lower case, and the owners of several."""
+    named = {name.casefold() for name in players}
+    repos_by_owner: dict[str, set[str]] = {}
+    for name in (*named, *other_repos, *(entry.repo for entry in entries if entry.repo)):
         if "/" in name:
             repos_by_owner.setdefault(name.partition("/")[0].casefold(), set()).add(repo_of(name))
     # A repo's id stands for the first of its runs that is not a player under its own name.
@@ -99,23 +111,13 @@ def join_players(
         if entry.repo and (entry.name == entry.repo or entry.name.casefold() not in named):
             stands_for.setdefault(entry.repo.casefold(), entry.name)
     unclear = []
-    for owner in sorted((named & set(map(_owner_of, entries))) - set(map(name_key, with_logs))):
-        repo, *more = repos_by_owner[owner]
-        if more:
+    for owner in sorted((named & set(map(_owner_of, entries))) - {name_key(each.name) for each in entries}):
+        repo, *others = repos_by_owner[owner]
+        if others:
             unclear.append(owner)
         elif repo in stands_for:
             stands_for[owner] = stands_for[repo]
-    if unclear:
-        owners = ", ".join(unclear[:_MOST_OWNERS_NAMED])
-        if len(unclear) > _MOST_OWNERS_NAMED:
-            owners += f" and {len(unclear) - _MOST_OWNERS_NAMED:,} more"
-        notes.append(
-            f"A player who owns several repos is joined to none: {owners}. Name the repo in the match file."
-        )
-    names = {name: spelled[id] for name, id in ids.items()}
-    return {
-        old: new if new in with_logs else stands_for.get(new.casefold(), new) for old, new in names.items()
-    }, notes
+    return stands_for, unclear
 
 
 def _spellings(
@@ -132,20 +134,7 @@ def _spellings(
     runs_alike: dict[str, dict[str, Entry | Player]] = {}
     for run in runs:
         runs_alike.setdefault(name_key(run.name), {}).setdefault(written_name(run.name), run)
-    exact = set()
-    for _, file, refusals in files:
-        own = [ids[name] for name in file.players]
-        keys = [name.casefold() for name in own]
-        if file.details:
-            exact.update(own, (ids[each.name] for each in refusals))
-        elif len(set(keys)) < len(set(own)):
-            met = {
-                own[each]
-                for pair in zip(file.first, file.second, strict=True)
-                if keys[pair[0]] == keys[pair[1]]
-                for each in pair
-            }
-            exact.update(name for name in met if not repo_in(name))
+    exact = {name for file in files for name in _exact_names(file, ids)}
     spelled, guesses = {}, []
     for key, names in alike.items():
         named = runs_alike.get(key, {})
@@ -162,6 +151,19 @@ def _spellings(
             guesses.append(" = ".join(names))
     note = f"These names are taken for one player's: {listed(guesses)}. If they are two, rename one."
     return spelled, [note] if guesses else []
+
+
+def _exact_names(named: NamedMatchFile, ids: Mapping[str, str]) -> Iterator[str]:
+    """Yield the `ids` of the names that hubruns wrote, or that met a name which differs only in case."""
+    file = named.matches
+    own = [ids[name] for name in file.players]
+    keys = [name.casefold() for name in own]
+    if file.details:
+        yield from (*own, *(ids[each.name] for each in named.refusals))
+    elif len(set(keys)) < len(set(own)):
+        for first, second in zip(file.first, file.second, strict=True):
+            if keys[first] == keys[second] and not repo_in(own[first]):
+                yield from (own[first], own[second])
 
 
 def _names_of(entry: Entry) -> set[str]:
@@ -298,11 +300,8 @@ def _uploaded(workspace: Workspace, place: PolicyLocation, file: str | None) -> 
     if (commit := place.commit) is None:
         return math.inf
     path, times = place.prefix + (file or ""), commit.snapshot.uploaded
-    if file and path not in times and workspace.syncer:
-        try:
-            with suppress(RepoError):
-                times = workspace.syncer.upload_times(commit.record.id, commit.commit, [path])
-        except OutageError as error:
-            workspace.problems.add_outage(error)
+    if file and path not in times:
+        revision = commit.record.id, commit.commit
+        times = ask_upload_times(workspace, {revision: {path}}).get(revision, times)
     # Git lets a commit have any date, but the Hub alone dates a repo's creation.
     return max(times.get(path, commit.snapshot.modified or math.inf), commit.record.created or 0)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from importlib import metadata
@@ -17,6 +18,8 @@ _WRITTEN_FOLDERS = ("ML-Agents", "Demonstrations")
 # The game's code lies beside the executable in a build that was made with IL2CPP.
 _COMPILED_CODE = ("GameAssembly.so", "GameAssembly.dll")
 _HASH_DIGITS = 12
+# The modules that a line of Python imports, or imports from.
+_IMPORTED = re.compile(r"^\s*(?:from\s+([\w.]+)\s+import|import\s+([\w., ]+))", re.MULTILINE)
 PORT_FLAG = "--mlagents-port"
 _PLAY_PACKAGES = ("grpcio", "onnx", "onnxruntime")
 
@@ -75,9 +78,11 @@ def identify_build(build: Path) -> str:
     if not data and executable.suffix != _SCRIPT:
         raise _hidden_game(executable)
     code = [path for path in map(executable.with_name, _COMPILED_CODE) if path.is_file()]
-    files = {"": executable, **{f"../{path.name}": path for path in code}, **data}
     whole = hashlib.sha256()
     try:
+        code += _imported_files(executable) if executable.suffix == _SCRIPT else ()
+        beside = {f"../{path.relative_to(executable.parent).as_posix()}": path for path in code}
+        files = {"": executable, **beside, **data}
         for place, path in sorted(files.items()):
             whole.update(os.fsencode(place) + b"\0" + sha256(path).encode())
     except OSError as error:
@@ -142,6 +147,18 @@ def _data_files(executable: Path) -> dict[str, Path]:
         folders[:] = [name for name in folders if name not in _WRITTEN_FOLDERS]
         files += (Path(folder, name) for name in names if not name.startswith("."))
     return {path.relative_to(data).as_posix(): path for path in files}
+
+
+def _imported_files(script: Path) -> set[Path]:
+    """Find the modules and packages beside a Python script that it names in an import, or that those do."""
+    folder, found, unread = script.parent, {script}, [script]
+    while unread:
+        imported = _IMPORTED.findall(unread.pop().read_text("utf-8", "replace"))
+        for name in set(re.findall(r"\w+", " ".join(map("".join, imported)))):
+            new = {*folder.glob(f"{name}.py"), *folder.glob(f"{name}/**/*.py")} - found
+            found |= new
+            unread += new
+    return found - {script}
 
 
 def require_extras(cluster: bool) -> None:

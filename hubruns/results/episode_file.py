@@ -20,7 +20,8 @@ from hubruns.core.play import Setup
 from hubruns.core.wording import counted
 from hubruns.parse.tables.sheet import Sheet, normalized
 from hubruns.results.episode_scores import EpisodeIndex
-from hubruns.results.match_cells import GUARDED_FORMULA, SHA256
+from hubruns.results.game_details import SHA256
+from hubruns.results.match_rows import GUARDED_FORMULA
 from hubruns.results.refusals import read_refusals
 from hubruns.results.results_file import ResultsFile, read_so_far
 
@@ -56,22 +57,13 @@ class EpisodeFile(ResultsFile):
     def add(self, batch: Batch) -> None:
         """Append a batch's rows. Each episode's agents are numbered from 1."""
         agents: Counter[int] = Counter()
+        start = batch.name, batch.behavior, batch.file, batch.steps, batch.purpose, batch.seed
+        end = batch.setup.build, batch.setup.settings, batch.sha256
         rows = []
         for each in batch.returns:
             agents[each.episode] += 1
-            rows.append(
-                (
-                    *(batch.name, batch.behavior, batch.file, batch.steps, batch.purpose, batch.seed),
-                    *(each.episode, agents[each.episode], each.team, each.reward, each.group_reward),
-                    *(
-                        each.decisions,
-                        each.interrupted,
-                        batch.setup.build,
-                        batch.setup.settings,
-                        batch.sha256,
-                    ),
-                )
-            )
+            own = each.team, each.reward, each.group_reward, each.decisions, each.interrupted
+            rows.append((*start, each.episode, agents[each.episode], *own, *end))
         self.append(rows)
 
 
@@ -118,8 +110,8 @@ def parse_episodes(data: bytes, file: str, notice: Callable[[str], None]) -> lis
                 raise ValueError("too few cells")
             if any(map(str.strip, row[len(header.cells) :])):
                 raise ValueError("more cells than the header")
-            batch = batch_of(*pick_batch(row))
-            agent, each = _agent_return(*pick_agent(row), mark=decimal_mark)
+            batch = batch_of(pick_batch(row))
+            agent, each = _agent_return(pick_agent(row), decimal_mark)
         except ValueError as error:
             # Files that were joined repeat their header, and spreadsheets add empty rows.
             if any(map(str.strip, row)) and list(map(normalized, row)) != header.cells:
@@ -138,18 +130,9 @@ def parse_episodes(data: bytes, file: str, notice: Callable[[str], None]) -> lis
     ]
 
 
-def _empty_batch(
-    name: str,
-    behavior: str,
-    file: str,
-    steps: str,
-    purpose: str,
-    seed: str,
-    build: str,
-    settings: str,
-    sha256: str,
-) -> Batch:
+def _empty_batch(cells: tuple[str, ...]) -> Batch:
     """Parse the cells that a batch's rows share into a batch without returns. Raise ValueError if bad."""
+    name, behavior, file, steps, purpose, seed, build, settings, sha256 = cells
     sha256, purpose = sha256.strip().lower(), purpose.strip().lower()
     if not SHA256.fullmatch(sha256):
         raise ValueError("a sha256 that is not a hash")
@@ -168,18 +151,9 @@ def _empty_batch(
     )
 
 
-def _agent_return(
-    episode: str,
-    agent: str,
-    team: str,
-    reward: str,
-    group_reward: str,
-    decisions: str,
-    interrupted: str,
-    *,
-    mark: str,
-) -> tuple[int, AgentReturn]:
+def _agent_return(cells: tuple[str, ...], mark: str) -> tuple[int, AgentReturn]:
     """Parse a row's own cells into the agent's number and its return. `mark` is the decimal mark."""
+    episode, agent, team, reward, group_reward, decisions, interrupted = cells
     return _integer(agent, "agent"), AgentReturn(
         episode=_integer(episode, "episode"),
         team=_integer(team, "team"),

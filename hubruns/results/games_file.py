@@ -10,8 +10,7 @@ from hubruns.core import limits
 from hubruns.core.errors import BadFileError, HubrunsError, Message
 from hubruns.core.match import LeagueConfig, MatchFile, NamedMatchFile
 from hubruns.core.play import GameResult
-from hubruns.results.game_ids import GAME_ID, GameFacts, GameIds
-from hubruns.results.match_cells import SHA256
+from hubruns.results.game_details import GAME_ID, SHA256, GameFacts, GameIds
 from hubruns.results.match_rows import MatchColumns, parse_matches
 from hubruns.results.refusals import read_refusals
 from hubruns.results.results_file import ResultsFile, read_so_far
@@ -75,21 +74,9 @@ class GamesFile(ResultsFile):
         """Append the row of a game that has just ended, between the policies that play under these names."""
         game, result = ended.game, float(ended.result)
         facts = GameFacts(conditions, ended.seed, *game, result, str(ended.decisions))
-        cells = {
-            "model1": names[0],
-            "model2": names[1],
-            "timestamp": int(time.time()),
-            "result": result,
-            "side": game.first_side,
-            "timed_out": int(ended.timed_out),
-            "decisions": ended.decisions,
-            "seed": ended.seed,
-            **conditions._asdict(),
-            "sha256_1": game.first,
-            "sha256_2": game.second,
-            "id": self._ids.next_id(facts),
-        }
-        self.append([[cells[column] for column in self.columns]])
+        row = [*names, int(time.time()), result, game.first_side, int(ended.timed_out), ended.decisions]
+        row += [ended.seed, *conditions, game.first, game.second, self._ids.next_id(facts)]
+        self.append([row[: len(self.columns)]])
         self._games = None
 
     def games(self) -> MatchFile:

@@ -1,5 +1,6 @@
 """Parsing a CSV file of match results: two names, and a result, a winner or the score."""
 
+import math
 import re
 import unicodedata
 from array import array
@@ -13,13 +14,7 @@ from hubruns.core.wording import suggestion
 from hubruns.parse.tables.sheet import Sheet, normalized
 from hubruns.parse.tables.times import parse_times
 from hubruns.report.escape import plain
-from hubruns.results.match_cells import (
-    GUARDED_FORMULA,
-    DetailsReader,
-    ResultColumn,
-    result_of_scores,
-    why_no_result,
-)
+from hubruns.results.game_details import DetailsReader
 
 _PLAYER_HEADERS = (
     ("model1", "model2"),
@@ -50,6 +45,17 @@ _RESULT_HEADERS = (
 _TIME_HEADERS = (("timestamp",), ("datetime",), ("date",), ("time",))
 _TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d(:\d\d)?( [AP]M)?\s*", re.IGNORECASE)
 _NO_NAME = -1
+_DRAWS = ("tie", "draw", "tiebothbad")
+_MOST_REMEMBERED = 1000
+# The quote that keeps a spreadsheet from reading a cell as a formula.
+GUARDED_FORMULA = re.compile(r"^'(?=[=+@-])")
+# A leading zero marks a date or a time of day, as in 03-01, which is why it is not a score.
+_POINTS = r"(0|[1-9]\d{0,2})([.,]5)?"
+_SCORE = re.compile(rf"(?P<first>{_POINTS})\s*[-:\u2010-\u2015\u2212]\s*(?P<second>{_POINTS})")
+_CHESS_DRAW = re.compile(r"1[/\u2044]2\s*[-:\u2010-\u2015]\s*1[/\u2044]2")
+_SPREADSHEET_DATE = re.compile(
+    r"\d\d?[-. ]+[^\W\d]{3,4}\.?|[^\W\d]{3,4}[-. ]+\d\d?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?:\d\d(:00)?"
+)
 
 
 @dataclass(frozen=True)
@@ -121,7 +127,7 @@ def _read_rows(
     heading = header.cells[header.result[0]]
     # Under "winner", 1 and 0 could as well be the number of a side, and under "score" one side's goals.
     plain_numbers = heading != "winner" and (result_is_named or not heading.endswith("score"))
-    result_column = ResultColumn(
+    result_column = _ResultColumn(
         header.cells[header.first], header.cells[header.second], plain_numbers, signed
     )
     details_reader = DetailsReader(header.cells)
@@ -136,7 +142,7 @@ def _read_rows(
             continue
         a, b, cell = players[row[header.first]], players[row[header.second]], row[header.result[0]]
         if len(header.result) == 2:
-            result = result_of_scores(cell, row[header.result[1]])
+            result = _result_of_scores(cell, row[header.result[1]])
         elif (result := result_column[cell]) is None:
             result = _named_winner(cell, row[header.first], row[header.second])
         if _NO_NAME in (a, b):
@@ -145,7 +151,7 @@ def _read_rows(
         elif a == b:
             skipped.append((line, "a match against itself"))
         elif result is None:
-            skipped.append((line, why_no_result(cell)))
+            skipped.append((line, _why_no_result(cell)))
         elif len(row) > width and "".join(row[width:]).strip():
             skipped.append((line, "more cells than the header"))
         else:
@@ -193,6 +199,66 @@ def _named_winner(cell: str, first: str, second: str) -> float | None:
     results = {clean_name(first): 1.0, clean_name(second): 0.0}
     folded = {name.casefold(): result for name, result in results.items()}
     return results.get(winner := clean_name(cell), folded.get(winner.casefold()))
+
+
+class _ResultColumn(dict[str, float | None]):
+    """Maps a cell of the result column to the first player's result, or None, caching what it parses.
+
+    `first` and `second` are the headers of the players' columns, which a cell may name as the winner. With
+    `plain_numbers`, 1, 0.5 and 0 are results, or if it is `signed`, 1, 0 and -1.
+    """
+
+    def __init__(self, first: str, second: str, plain_numbers: bool, signed: bool = False) -> None:
+        super().__init__()
+        self._words = {"left": 1.0, "right": 0.0, first: 1.0, second: 0.0, **dict.fromkeys(_DRAWS, 0.5)}
+        self._numbers: dict[float | None, float] = {}
+        if plain_numbers:
+            self._numbers = {1: 1.0, 0: 0.5, -1: 0.0} if signed else {1: 1.0, 0.5: 0.5, 0: 0.0}
+        self._seen: set[float | None] = set()
+
+    @property
+    def seems_signed(self) -> bool:
+        """Whether the cells so far have a -1 and no 0.5, so that their 0 is a draw."""
+        return bool(self._numbers) and -1 in self._seen and 0.5 not in self._seen
+
+    def __missing__(self, cell: str) -> float | None:
+        text = unicodedata.normalize("NFKC", cell).strip()
+        self._seen.add(number := _number(text))
+        if score := _SCORE.fullmatch(text):
+            result = _result_of_scores(score["first"], score["second"])
+        elif _CHESS_DRAW.fullmatch(text):
+            result = 0.5
+        else:
+            result = self._numbers.get(number, self._words.get(normalized(cell)))
+        if len(self) < _MOST_REMEMBERED:
+            self[cell] = result
+        return result
+
+
+def _result_of_scores(first: str, second: str) -> float | None:
+    """Return the first player's result from both players' scores, or None unless both are numbers."""
+    ours, theirs = _number(first), _number(second)
+    if ours is None or theirs is None:
+        return None
+    return 0.5 if ours == theirs else float(ours > theirs)
+
+
+def _why_no_result(cell: str) -> str:
+    """Word why a result cell could not be parsed, for the list of skipped rows."""
+    if _SPREADSHEET_DATE.fullmatch(cell.strip()):
+        return "a score that a spreadsheet turned into a date or time"
+    if _number(cell) in (0, 0.5, 1):
+        return "a bare number, which under this header could be goals or a side"
+    return "an unknown result"
+
+
+def _number(cell: str) -> float | None:
+    """Parse a finite number with a decimal point or comma, or return None."""
+    try:
+        number = float(unicodedata.normalize("NFKC", cell).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
 
 
 def _with_time_of_day(date: str, time: str) -> str:

@@ -85,7 +85,7 @@ def test_urls_and_owners_are_joined_to_their_runs(hub, board, csv_file):
         "di/old": (None, 0, 0, 1),
     }
     assert set(result.unranked) == {"cy/one", "cy/two", "di/new"}
-    assert "joined to none: cy, di." in result.data["match_notes"][0] and "cy, di" in result.stderr
+    assert "joined to none: cy and di." in result.data["match_notes"][0] and "cy and di" in result.stderr
 
 
 def test_two_revisions_of_a_repo_are_two_players(board, csv_file):

@@ -89,3 +89,13 @@ def test_without_the_extra_one_line_says_how_to_get_it(cli, monkeypatch):
     assert result.stderr.count("\n") == 1 and '".[play]"' in result.said
     with pytest.raises(HubrunsError, match=r"\[cluster\]"):
         require_extras(cluster=True)
+
+
+def test_a_python_build_is_known_by_the_modules_beside_it_that_it_imports(tmp_path):
+    code = {"game.py": b"import os, rules\n", "rules.py": b"from scene.goal import WIDTH\n"}
+    save(tmp_path, {**code, "scene/goal.py": b"WIDTH = 1\n", "notes.py": b""})
+    first = identify_build(tmp_path / "game.py")
+    save(tmp_path, {"notes.py": b"# unrelated", "scene/__pycache__/goal.pyc": b""})
+    assert identify_build(tmp_path / "game.py") == first
+    save(tmp_path, {"scene/goal.py": b"WIDTH = 2\n"})
+    assert identify_build(tmp_path / "game.py") != first
