@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from hubruns.boards.copies import mark_copies
-from hubruns.boards.entries import Entries, entries_of
+from hubruns.boards.entries import Entries
 from hubruns.boards.leaderboard import Leaderboard
 from hubruns.boards.lineup import check_in_time, line_up
 from hubruns.boards.matches import rank_players
 from hubruns.boards.players import Field, join_players, selected_field
 from hubruns.boards.standings import assemble_standings
-from hubruns.core.board import Entry, Rules
+from hubruns.core.board import Rules
 from hubruns.core.errors import UsageError
 from hubruns.core.match import LeagueConfig, NamedMatchFile, Player
 from hubruns.core.options import MatchOptions
@@ -66,26 +66,35 @@ def match(*sources: Source, **options: Unpack[MatchOptions]) -> Leaderboard:
             record_local_names(workspace, file.path)
             file.forget_missing_files({policy.name for policy in policies})
             found.refuse_unusable(file, pool.setup)
-            collected = entries_of(found.selected)
-            field = _field(workspace, collected, env, file, policies)
+            field = _field(workspace, found.selected, env, file, policies)
             added = _play_field(workspace, options, pool, conditions, field, policies, file)
             games = file.results()
         selection.notice(f"Played {counted(added, 'game')}. {file.path} has {len(games.matches.results):,}.")
-        board = _board(workspace, collected, env, field, games)
+        board = _board(workspace, found.selected, env, field, games)
         return rate_by_step(board, runs, options["plot"]) if options["checkpoints"] else board
 
 
 def _board(
     workspace: Workspace, collected: Entries, env: str, field: Field, games: NamedMatchFile
 ) -> Leaderboard:
-    """Rank the field by all its games."""
+    """Rank the field by all its games, each run beside its entry for the behavior that it plays."""
     selection, problems = workspace.selection, workspace.problems
     rules = Rules(
         events=selection.events,
         matches=games.name,
         due=None if selection.due is None else iso_time(selection.due),
     )
-    entries = _entries(workspace, collected, env, {player.name for player in field.players})
+    behavior, names = side_behaviors(env)[0].casefold(), {player.name for player in field.players}
+    entries = [
+        each
+        for each in collected.entries
+        if each.name in names
+        and (
+            len(collected.runs[each.name].behaviors) == 1
+            or (each.summary.behavior or "").casefold() == behavior
+        )
+    ]
+    entries = mark_copies(workspace, replace(collected, entries=entries))
     league = rank_players(workspace, [games], env, entries, rules, field)
     unranked = [each for each in problems.unranked if name_key(each.name) not in league.players]
     return assemble_standings(
@@ -153,21 +162,6 @@ def _play_field(
     if len(playing) - len(failures) < 2:
         selection.notice("A game takes two policies that can be played, and there were fewer.")
     return added
-
-
-def _entries(workspace: Workspace, collected: Entries, env: str, names: Collection[str]) -> list[Entry]:
-    """Return the entry with which each of the runs called `names` plays as `env`."""
-    behavior = side_behaviors(env)[0].casefold()
-    entries = [
-        entry
-        for entry in collected.entries
-        if entry.name in names
-        and (
-            len(collected.runs[entry.name].behaviors) == 1
-            or (entry.summary.behavior or "").casefold() == behavior
-        )
-    ]
-    return mark_copies(workspace, replace(collected, entries=entries))
 
 
 def _check_names_differ(policies: Sequence[PolicyFile]) -> None:

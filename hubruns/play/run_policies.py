@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hubruns.analyze.checkpoints import at_policy
+from hubruns.boards.entries import Entries
 from hubruns.boards.players import player_hash
 from hubruns.core import limits
 from hubruns.core.board import Unranked
@@ -28,7 +29,7 @@ from hubruns.results.results_file import ResultsFile
 from hubruns.sources.policies import policy_file, policy_location
 from hubruns.sources.policy_files import PolicyLocation, checkpoint_steps, is_onnx, read_policy
 from hubruns.sources.runs import runs_and_policies
-from hubruns.sources.summaries import Summaries, summarize_selected
+from hubruns.sources.summaries import summarize_selected
 from hubruns.sources.workspace import Workspace
 
 _MOST_NAMED = 8
@@ -74,13 +75,13 @@ class RunPolicy:
 
 
 class FoundPolicies(NamedTuple):
-    """The `runs` that have a policy to play, sorted by name, and the summaries of all `selected` runs.
+    """The `runs` that have a policy to play, sorted by name, and the entries of all `selected` runs.
 
     `unusable` are the runs whose own policy is missing or cannot be read, each with its hash if it has one.
     """
 
     runs: list[RunPolicy]
-    selected: Summaries
+    selected: Entries
     unusable: list[tuple[Unranked, str | None]]
 
     def refuse_unusable(self, out: ResultsFile, setup: Setup) -> None:
@@ -224,8 +225,8 @@ def _runs_were(candidates: Sequence[_Candidate]) -> str:
     return f"{first} and {counted(len(others), 'other run')} were" if others else f"{first} was"
 
 
-def _read_candidates(workspace: Workspace, checkpoints: bool) -> tuple[list[_Candidate], Summaries]:
-    """Read the selection, and return its candidates, sorted by name, and the summaries.
+def _read_candidates(workspace: Workspace, checkpoints: bool) -> tuple[list[_Candidate], Entries]:
+    """Read the selection, and return its candidates, sorted by name, and its entries.
 
     Each behavior of a run is a candidate. Where a source is a behavior's folder, each of its files is one,
     unless they are to be played as the run's `checkpoints` anyway.
@@ -233,13 +234,13 @@ def _read_candidates(workspace: Workspace, checkpoints: bool) -> tuple[list[_Can
     sources = workspace.selection.sources
     folders = {Path(each).expanduser().resolve() for each in sources if isinstance(each, str | os.PathLike)}
     found: list[_Candidate] = []
-    summaries = Summaries()
+    collected = Entries()
     for selected in runs_and_policies(workspace):
         if isinstance(selected, PolicyLocation):
-            summaries.without_logs.append(selected)
+            collected.add(selected)
             found += _candidates_without_logs(workspace, selected, ())
             continue
-        summaries.runs.append(summarize_selected(workspace, selected))
+        collected.add(summarize_selected(workspace, selected))
         run, place = selected.content, policy_location(workspace, selected)
         for each in (at_policy(b) for b in run.behaviors if b.name in selected.behaviors):
             final = None if each.earlier_policy else each.final_checkpoint
@@ -250,7 +251,7 @@ def _read_candidates(workspace: Workspace, checkpoints: bool) -> tuple[list[_Can
             found += (is_folder and _each_file(candidate)) or [candidate]
         if not run.behaviors:
             found += _candidates_without_logs(workspace, place, run.configured)
-    return sorted(found, key=lambda each: each.place.name.split("/")), summaries
+    return sorted(found, key=lambda each: each.place.name.split("/")), collected
 
 
 def _each_file(candidate: _Candidate) -> list[_Candidate]:
