@@ -141,11 +141,9 @@ def _play_field(
     while True:
         refusals = file.refusals
         files = [file.results()]
-        rename, may_keep = (
-            join_players(workspace, files, field)[0].__getitem__,
-            check_in_time(workspace, files),
-        )
-        lineup = line_up(files, env, field.players, rename, may_keep=may_keep, conditions=conditions)
+        joined, _ = join_players(workspace, files, field)
+        may_keep = check_in_time(workspace, files)
+        lineup = line_up(files, env, field.players, joined.__getitem__, None, may_keep, conditions)
         playing = []
         for player in (each for each in lineup.players if each.name in names):
             if policy := at_hand.get(player.sha256 or ""):

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from hubruns.analyze.metric import MATCH_ELO
 from hubruns.core import limits
 from hubruns.core.board import Rules
-from hubruns.core.errors import BadFileError, HubrunsError, Message, OutageError, UsageError
+from hubruns.core.errors import BadFileError, HubrunsError, Message, OutageError, OverLimitError, UsageError
 from hubruns.core.match import NamedMatchFile, Refusal
 from hubruns.core.options import PathLike
 from hubruns.core.redaction import publishable
@@ -114,6 +114,8 @@ def _refusals(
         content = _content(beside, "", limits.MATCH_BYTES, workspace)
     except OutageError as error:
         raise OutageError(*error.within(f"{name}: ")) from None
+    except OverLimitError as error:
+        raise error.about(name) from None
     except HubrunsError:
         # Most files have none, but a signed link opens only the one file that it was made for.
         if address.query:

@@ -221,3 +221,9 @@ def test_a_hub_policy_is_downloaded_once_and_only_to_be_played(cli, board, hub, 
     repo.commit({"Toy.onnx": policy(0.1)})
     assert board("--env", "Toy", "--evaluations", out).unranked["ann/toy"]["code"] == "policy-replaced"
     assert weights_downloaded() == downloaded
+
+
+def test_a_long_name_stays_on_one_line(cli, build, tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    name = "ppo-toy-learning-rate-0003-batch-1024-seed-1"
+    assert name in cli("evaluate", write_run(tmp_path / name, 0.8), "--build", build, "--episodes", 2).stdout
