@@ -271,8 +271,10 @@ def _league_blocks(
     league = ContestLeague(workspace, assignment, entered, decisions, read_games(assignment.results, notice))
     # The page may be passed on to the entrant, who is not to learn of others' private repos.
     others = (workspace.ledger.record(each.outcome.repo) for each in entered if each.entrant != entrant)
-    _, unranked, names = league.rate(notice, {r.id for r in others if r and (r.private or r.gone)})
-    board = league.rate(lambda _: None)[0]
+    hidden = {record.id for record in others if record and (record.private or record.gone)}
+    board, unranked, names = league.rate(notice, hidden)
+    if hidden:
+        board = league.rate(lambda _: None)[0]
     rows = {row.name: row for row in (*board.rows, *board.below_top)}
     reasons = {each.name: f"{each.reason} {each.fix}" for each in unranked}
     seated = {policy.sha256(workspace): policy for policy, name in names.items() if name in rows}

@@ -196,11 +196,10 @@ def update_contest(contest: ContestFile, options: ContestOptions) -> Update:
             notice(f"The site was left as it was, since its pages need {listed(lacking)} from the Hub.")
             return update
         try:
-            return replace(
-                update, site=_write_site(contest, whole, parts, space, options.get("replace", False))
-            )
+            site = _write_site(contest, whole, parts, standings, space, options.get("replace", False))
         except HubrunsError as error:
             return replace(update, errors=(error.for_command_line,))
+        return replace(update, site=site)
 
 
 def open_workspace(contest: ContestFile, options: ContestOptions) -> Workspace:
@@ -279,9 +278,14 @@ def _not_in_store(workspace: Workspace, standings: Leaderboard) -> list[str]:
 
 
 def _write_site(
-    contest: ContestFile, workspace: Workspace, parts: Sequence[_Part], space: str | None, replaces: bool
+    contest: ContestFile,
+    workspace: Workspace,
+    parts: Sequence[_Part],
+    standings: Leaderboard,
+    space: str | None,
+    replaces: bool,
 ) -> Site:
-    """Rank again without the repos that a site may not name, and write those boards with their pages."""
+    """Write the `standings` with their pages, ranked again if they have repos that a site may not name."""
     from hubruns.contests.run_pages import SubmissionPages  # The site takes 0.2 s to import.
     from hubruns.website.site import write_site
 
@@ -290,7 +294,8 @@ def _write_site(
     hidden = {repo for repo, newest in repos.items() if newest is None}
     hidden |= workspace.visibility.withheld(repos.keys() - hidden)
     workspace.problems.raise_errors()
-    standings = _standings(contest, parts, [part.rank(hidden) for part in parts])
+    if hidden:
+        standings = _standings(contest, parts, [part.rank(hidden) for part in parts])
     shown = [
         each
         for each in standings.unranked
