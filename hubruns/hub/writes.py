@@ -174,20 +174,11 @@ def _without_progress_bars() -> Iterator[None]:
 
 
 def _write(hub: Connection, branch: Branch, call: Callable[[], T], size: int) -> T:
-    """Make a writing call of the client once. `size`, the bytes that it sends, sets its time limit."""
-    with hub.quotas["api"].slot(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # The client warns about README metadata that we did not write.
-        try:
-            return _call_client(hub, call, 4 * hub.timeout + size / _SLOWEST_UPLOAD)
-        except Exception as error:
-            failure = error
-    translated = _translate_error(hub, branch, failure)
-    logger.debug("Writing to %s failed: %s", branch.repo, translated)
-    raise translated from None
+    """Make a writing call of the client once.
 
-
-def _call_client(hub: Connection, call: Callable[[], T], seconds: float) -> T:
-    """Run a call of the client in a thread, which is abandoned after `seconds`. Few calls take a timeout."""
+    Few calls take a timeout, so it runs in a thread, which is abandoned after a time that grows with `size`,
+    the bytes that it sends.
+    """
     outcome: Future[T] = Future()
 
     def run() -> None:
@@ -199,10 +190,15 @@ def _call_client(hub: Connection, call: Callable[[], T], seconds: float) -> T:
             outcome.set_exception(error)
 
     hub.api  # noqa: B018  Creating the client checks the proxy and certificate settings.
-    threading.Thread(target=run, daemon=True).start()
-    if not wait([outcome], seconds).done:
-        raise TransientError("the connection stalled")
-    return outcome.result()
+    with hub.quotas["api"].slot(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The client warns about README metadata that we did not write.
+        threading.Thread(target=run, daemon=True).start()
+        ended = wait([outcome], 4 * hub.timeout + size / _SLOWEST_UPLOAD).done
+    if (failure := outcome.exception() if ended else TransientError("the connection stalled")) is None:
+        return outcome.result()
+    translated = _translate_error(hub, branch, failure)
+    logger.debug("Writing to %s failed: %s", branch.repo, translated)
+    raise translated from None
 
 
 @contextmanager

@@ -27,7 +27,7 @@ from hubruns.sources.workspace import Workspace
 from hubruns.website import assets, downsampling, editions
 from hubruns.website.editions import History
 from hubruns.website.index import Section, format_time, index_data, sections_of
-from hubruns.website.page_format import Outline, Page, StoredPage, decode_stored
+from hubruns.website.page_format import Curves, Outline, StoredPage, decode_stored
 
 if TYPE_CHECKING:
     # These start numpy's threads, after which the workers that parse could no longer be forked.
@@ -174,7 +174,7 @@ def run_shard(shard: int, pages: Sequence[tuple[str | None, str, StoredPage]]) -
 
 def _add_curve(outline: Outline, encoded: bytes, tag: str) -> None:
     """Add the sparkline and sample of the curve `tag` to an outline, which has only the usual curves."""
-    page = msgspec.json.decode(encoded, type=Page)
+    page = msgspec.json.decode(encoded, type=Curves)
     for curve in page.curves:
         if curve.tag == tag:
             outline.sketches[tag] = downsampling.sketch(curve)

@@ -12,23 +12,12 @@ from hubruns.analyze.timeline import resume_steps, time_profile
 from hubruns.analyze.trend import better_checkpoint
 from hubruns.boards.run_text import behavior_rows, run_rows
 from hubruns.core.redaction import publishable_settings
-from hubruns.core.run import DEFAULT_ELO, ELO, ENTROPY, Behavior, Run
+from hubruns.core.run import DEFAULT_ELO, ELO, ENTROPY, Behavior, Finding, Run
 from hubruns.core.wording import counted, duration
 from hubruns.report import phrases
 from hubruns.report.escape import public_text
 from hubruns.website.downsampling import CurvePacker, sample, sketch
-from hubruns.website.page_format import (
-    Outline,
-    Page,
-    PageBenchmark,
-    PageCheckpoint,
-    PageCurve,
-    PageFinding,
-    PageMark,
-    PagePhase,
-    PageScore,
-    StoredPage,
-)
+from hubruns.website.page_format import Outline, PageCurve, StoredPage
 
 MAX_CURVES = 60
 MAX_SETTINGS = 500
@@ -40,7 +29,8 @@ _COMMON_TAGS = ("Environment/Episode Length", ENTROPY, "Losses/Policy Loss", "Lo
 def run_page(run: Run, behavior: Behavior | None) -> bytes:
     """Encode the `StoredPage` of one behavior of a run, or of a run that has none.
 
-    It depends on the logs alone, so it can be cached for as long as they are the same.
+    It depends on the logs alone, so it can be cached for as long as they are the same. The page is the
+    `Page` of `scripts/types.js`, and names neither the run nor its board.
     """
     own = behavior or Behavior("")
     metric_tags = {
@@ -54,33 +44,27 @@ def run_page(run: Run, behavior: Behavior | None) -> bytes:
     shown = dict(public[:MAX_SETTINGS])
     benchmark = environments.benchmark(own) if own.elo is None else None
     facts = [*(behavior_rows(run, behavior) if behavior else ()), *run_rows(run)]
-    page = Page(
-        behavior=public_text(behavior.name) if behavior else None,
-        other_behaviors=[public_text(other.name) for other in run.behaviors if other.name != own.name],
-        facts=[(public_text(label), public_text(text)) for label, text in facts],
-        findings=[
-            PageFinding(
-                finding.code, finding.severity, public_text(finding.message), public_text(finding.advice)
-            )
-            for finding in run.findings
-            if finding.behavior in (None, own.name)
-        ],
-        notes=list(_notes(own, len(public))),
-        score=_score(own),
-        benchmark=PageBenchmark(benchmark.reward, benchmark.label) if benchmark else None,
-        metric_tags=metric_tags,
-        axes=packer.drawn.axes,
-        curves=packer.drawn.curves,
-        marks=sorted(_marks(run, own), key=lambda mark: mark.x)[:_MAX_MARKS],
-        checkpoints=_checkpoints(own),
-        phases=_phases(run),
-        settings=shown,
-        if_missing=_if_missing(shown),
-        behavior_keys=len(shown.keys() - run.settings.keys()),
-    )
+    page = {
+        "behavior": public_text(behavior.name) if behavior else None,
+        "otherBehaviors": [public_text(other.name) for other in run.behaviors if other.name != own.name],
+        "facts": [(public_text(label), public_text(text)) for label, text in facts],
+        "findings": [_finding(each) for each in run.findings if each.behavior in (None, own.name)],
+        "notes": list(_notes(own, len(public))),
+        "score": _score(own),
+        "benchmark": benchmark and {"y": benchmark.reward, "label": benchmark.label},
+        "metricTags": metric_tags,
+        "axes": packer.drawn.axes,
+        "curves": packer.drawn.curves,
+        "marks": _marks(run, own),
+        "checkpoints": _checkpoints(own),
+        "phases": _phases(run),
+        "settings": shown,
+        "ifMissing": _if_missing(shown),
+        "behaviorKeys": len(shown.keys() - run.settings.keys()),
+    }
     outline = Outline(
         sketches={name: sketch(drawn[tag]) for name, tag in metric_tags.items()},
-        samples={tag: each for tag in banded if (each := sample(drawn[tag], page.axes))},
+        samples={tag: each for tag in banded if (each := sample(drawn[tag], packer.drawn.axes))},
         settings=_compared_settings(own),
     )
     parts = (page, packer.logged) if packer.logged.curves else (page,)
@@ -93,6 +77,11 @@ def _add_curve(packer: CurvePacker, behavior: Behavior, tag: str) -> PageCurve:
     return packer.add(public_text(tag), behavior.curves[tag], shift)
 
 
+def _finding(finding: Finding) -> dict[str, object]:
+    message, advice = public_text(finding.message), public_text(finding.advice)
+    return {"code": finding.code, "severity": finding.severity, "message": message, "advice": advice}
+
+
 def _notes(behavior: Behavior, setting_count: int) -> Iterator[str]:
     """Yield the caveat on self-play, and notes on the curves and settings that do not fit."""
     if behavior.elo is not None:
@@ -103,23 +92,27 @@ def _notes(behavior: Behavior, setting_count: int) -> Iterator[str]:
         yield f"This page has no room for {counted(more, 'more setting')}. `hubruns export` gives them all."
 
 
-def _score(behavior: Behavior) -> PageScore | None:
+def _score(behavior: Behavior) -> dict[str, object] | None:
     """Return the training score with its curve and steps, or None if there is none."""
     if (score := behavior.score) is None:
         return None
-    label = f"Mean training {phrases.reward_name(score)}"
-    return PageScore(label, score.mean, reward_tag(behavior), score.from_step, score.to_step)
+    return {
+        "label": f"Mean training {phrases.reward_name(score)}",
+        "mean": score.mean,
+        "tag": reward_tag(behavior),
+        "fromStep": score.from_step,
+        "toStep": score.to_step,
+    }
 
 
-def _marks(run: Run, behavior: Behavior) -> Iterator[PageMark]:
-    """Yield a chart mark for each resume and each change of lesson."""
-    for step in resume_steps(behavior):
-        yield PageMark(step, "Resumed")
-    for step, label in phrases.lesson_changes(run, behavior):
-        yield PageMark(step, public_text(label))
+def _marks(run: Run, behavior: Behavior) -> list[dict[str, object]]:
+    """List a chart mark for each resume and each change of lesson, in the order of their steps."""
+    marks = [*((step, "Resumed") for step in resume_steps(behavior)), *phrases.lesson_changes(run, behavior)]
+    first = sorted(marks, key=lambda mark: mark[0])[:_MAX_MARKS]
+    return [{"x": step, "label": public_text(label)} for step, label in first]
 
 
-def _checkpoints(behavior: Behavior) -> list[PageCheckpoint]:
+def _checkpoints(behavior: Behavior) -> list[dict[str, object]]:
     """List the checkpoints, marking the final one, the policy file and any better one."""
     better, policy = better_checkpoint(behavior), behavior.earlier_policy
     marked = {
@@ -130,21 +123,23 @@ def _checkpoints(behavior: Behavior) -> list[PageCheckpoint]:
         f"better than the {'policy' if policy else 'final'}": better[0] if better else None,
     }
     return [
-        PageCheckpoint(
-            checkpoint.steps,
-            checkpoint.reward,
-            checkpoint.exists,
-            tuple(mark for mark, other in marked.items() if other and other.steps == checkpoint.steps),
-        )
+        {
+            "steps": checkpoint.steps,
+            "reward": checkpoint.reward,
+            "exists": checkpoint.exists,
+            "marks": [mark for mark, other in marked.items() if other and other.steps == checkpoint.steps],
+        }
         for checkpoint in behavior.checkpoints
     ]
 
 
-def _phases(run: Run) -> list[PagePhase]:
+def _phases(run: Run) -> list[dict[str, object]]:
     """List the phases of the timed launch, each with its share of the time."""
     phases = time_profile(run.timing) if run.timing else []
     total = sum(seconds for _, seconds in phases)
-    return [PagePhase(name, seconds / total, duration(seconds)) for name, seconds in phases]
+    return [
+        {"name": name, "share": seconds / total, "duration": duration(seconds)} for name, seconds in phases
+    ]
 
 
 def _settings(run: Run, behavior: Behavior) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from hubruns.core.board import Board, Row
 from hubruns.core.run import REWARD, Behavior, Curve, Run
 from hubruns.website.community import Community
 from hubruns.website.downsampling import BINS, MAX_POINTS, CurvePacker, sketch
-from hubruns.website.page_format import Page, decode_stored
+from hubruns.website.page_format import decode_stored
 from hubruns.website.run_page import MAX_CURVES, run_page
 
 
@@ -114,6 +114,6 @@ def test_the_band_reads_each_curve_between_its_own_steps():
 
 def test_a_page_does_not_name_its_run_and_says_what_it_has_no_room_for():
     encoded = stored(curves={f"Custom/{i}": curve([1.0]) for i in range(MAX_CURVES + 7)}).page
-    page = msgspec.json.decode(encoded, type=Page)
+    page = msgspec.json.decode(encoded)
     assert b"secret-name" not in bytes(encoded)
-    assert len(page.curves) == MAX_CURVES and "no room for 7 more curves" in page.notes[0]
+    assert len(page["curves"]) == MAX_CURVES and "no room for 7 more curves" in page["notes"][0]

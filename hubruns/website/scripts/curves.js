@@ -85,7 +85,7 @@ function curveChart({ site, state }, runs, [title, traces], bands, shown) {
   const inside = (/** @type {Mark} */ { x }) => !shown || (shown[0] <= x && x <= shown[1]);
   const checkpoints = alone?.checkpoints.map(({ steps, marks }) => ({
     x: steps,
-    label: marks?.length ? `Checkpoint (${marks.join(", ")})` : "Checkpoint",
+    label: marks.length ? `Checkpoint (${marks.join(", ")})` : "Checkpoint",
   }));
   const [from, to] = extentOf(having.flatMap(({ line }) => line.x)) ?? [0, 0];
   const band = state.band !== "off" && having.length > 0 && bands.find(({ tag }) => tag === title);

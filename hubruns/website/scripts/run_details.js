@@ -83,7 +83,9 @@ export function timeCard({ phases }) {
 /** Build the card that lists the checkpoints, newest first. @param {Page} page */
 export function checkpointsCard({ checkpoints }) {
   // The marked ones are always listed, however many there are.
-  const listed = checkpoints.filter(({ marks }, at) => marks || at >= checkpoints.length - MOST_LISTED_CHECKPOINTS);
+  const listed = checkpoints.filter(
+    ({ marks }, at) => marks.length || at >= checkpoints.length - MOST_LISTED_CHECKPOINTS,
+  );
   const rows = listed
     .reverse()
     .map(({ steps, reward, exists, marks }) =>
@@ -91,7 +93,7 @@ export function checkpointsCard({ checkpoints }) {
         count(steps),
         reward == null ? "-" : fixed(reward, 4),
         exists == null ? "unknown" : exists ? "kept" : "deleted",
-        marks?.map((mark) => [badge(mark, "note"), " "]),
+        marks.map((mark) => [badge(mark, "note"), " "]),
       ].map((cell) => el("span", {}, cell)),
     );
   return (

@@ -1,5 +1,5 @@
-// The shapes of the data, for the type checker. Python writes them in index.py, page_format.py, community.py,
-// league.py, editions.py and chart_page.py.
+// The shapes of the data, for the type checker. Python writes them in index.py, run_page.py, page_format.py,
+// community.py, league.py, editions.py and chart_page.py.
 
 /**
  * @typedef {{ name: string, title: string, caveat: string, wholeNumbers: boolean,
@@ -64,24 +64,25 @@
  * @property {string[]} notes
  * @property {{ label: string, mean: number, tag: string, fromStep: number?, toStep: number? }?} score
  * @property {Level?} benchmark
- * @property {Record<string, string>} metricTags
+ * @property {Record<string, string>} metricTags The curve that shows each built-in metric.
  * @property {Axis[]} axes
  * @property {PageCurve[]} curves
  * @property {Curves} [points] The long curves as they were logged, once those are loaded.
  * @property {Mark[]} marks
- * @property {{ steps: number, reward?: number?, exists?: boolean, marks?: string[] }[]} checkpoints
+ * @property {{ steps: number, reward: number?, exists: boolean?, marks: string[] }[]} checkpoints
  * @property {{ name: string, share: number, duration: string }[]} phases
  * @property {Record<string, string>} settings
- * @property {Record<string, string>} ifMissing
- * @property {number} behaviorKeys
+ * @property {Record<string, string>} ifMissing The value that another run had if it lacks one of these settings.
+ * @property {number} behaviorKeys How many of the first settings are the behavior's own.
  *
  * @typedef {object} Player
  * @property {{ name: string[], wins: number[], draws: number[], losses: number[] }} opponents
- * @property {{ opponent: string, result: number, time?: number }[]} recent
- * @property {(number | null)[]} ratings
+ * @property {{ opponent: string, result: number, time: number? }[]} recent
+ * @property {(number | null)[]} ratings One for each of `League.played`, with null before the first game.
  *
  * @typedef {[wins: number, draws: number, losses: number]} Results
- * @typedef {{ played: number[], meetings: (Results | null)[][] }} League
+ * @typedef {{ played: number[], meetings: (Results | null)[][] }} League `played` counts the matches at each
+ *   point of a rating chart. `meetings[a][b]` has the results of row `a` against row `b`.
  * @typedef {{ tag: string, steps: number[], low: number[], median: number[], high: number[], runs: number[],
  *   breaks: number[] }} Band
  * @typedef {{ count: number, usual: Record<string, string>, departures: string[][],
