@@ -102,8 +102,8 @@ class Advice:
 def advise(*sources: Source, **options: Unpack[AdviseOptions]) -> Advice:
     """Diagnose runs, rank them among others of their environment, and say which settings to try.
 
-    The other runs are those of `against`, or else the Hub's, or else those beside a local run. The Hub is
-    asked only if `env`, the run's own tag there or its logs say which game it is.
+    The other runs are those of `against`, or else the Hub's, or else those beside a local run. Those beside
+    it come before the Hub's unless `env`, the run's own tag there or its logs say which game it is.
 
     Args:
         sources: The runs to advise, as for `load`. `author`, `tag` and `from_file` select such runs too.

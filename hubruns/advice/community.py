@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -74,10 +75,7 @@ def advise_runs(
             by_reason.setdefault(reason, []).append(member)
         for reason, own in by_reason.items():
             with ExitStack() as opened:
-                if selection.sources or reason:
-                    others = _find_community(opened, selection, env, own, problems)
-                else:
-                    others = _runs_beside(opened, selection, env, own)
+                others = _find_community(opened, selection, env, own, reason, problems)
                 if others is None:
                     continue
                 for member in own:
@@ -89,36 +87,48 @@ def advise_runs(
 
 
 def _same_game(member: Member, tags: Iterable[str], asked: Selection) -> SameGame | None:
-    """Find a reason to take the Hub's runs of a behavior's name for runs of its game. The name is none."""
+    """Find the best reason to take the Hub's runs of a behavior's name for runs of its game."""
     behavior = member.behavior
     if asked.envs:
         return "env"
     if environments.is_recognised(behavior):
         return "logs"
-    is_tagged = behavior.name.casefold() in map(str.casefold, environments.tagged(tags))
-    return "tag" if is_tagged and not environments.is_misnamed(behavior) else None
+    if environments.is_misnamed(behavior):
+        return None
+    return "tag" if behavior.name.casefold() in map(str.casefold, environments.tagged(tags)) else "name"
 
 
 def _find_community(
-    opened: ExitStack, selection: Selection, env: str, members: Sequence[Member], problems: Problems
+    opened: ExitStack,
+    selection: Selection,
+    env: str,
+    members: Sequence[Member],
+    reason: SameGame | None,
+    problems: Problems,
 ) -> _Community | None:
     """Read the runs that were given, or else the Hub's, or failing those the ones beside the advised runs.
 
+    Strangers' games may share a name, so the runs beside come first if the name is the only `reason`.
     Returns None if the given sources hold no run. The workspaces stay open as long as `opened` does.
     """
+    beside = cache(partial(_runs_beside, opened, selection, env, members))
+    if not selection.sources and (reason is None or (reason == "name" and beside().has_others(members))):
+        return beside()
     workspace = opened.enter_context(Workspace(selection))
     found = _Community(workspace, env, "given" if selection.sources else "hub")
     failed = workspace.problems
-    if selection.sources or any(found.others(_summary(member.run, member.behavior)) for member in members):
+    if selection.sources or found.has_others(members):
         problems.complete = problems.complete and failed.complete
         for error in failed.errors:
             problems.add_error(error)
         return None if failed.errors and not found.entries else found
     if failed.complete and selection.offline:
         selection.notice(f"The Hub was not asked, and the store has no other run of {env}.")
+    elif not failed.complete and reason == "name":
+        selection.notice(f"The Hub could not be asked for runs of {env}. {failed.errors[0].cause}")
     elif not failed.complete:
         problems.add_outage(failed.errors[0])
-    return _runs_beside(opened, selection, env, members)
+    return beside()
 
 
 def _runs_beside(opened: ExitStack, selection: Selection, env: str, members: Sequence[Member]) -> _Community:
@@ -171,6 +181,10 @@ class _Community:
         if any(entry.repo for entry in self.entries):
             return "author"
         return "folder" if any("/" in entry.name for entry in self.entries) else "run"
+
+    def has_others(self, members: Sequence[Member]) -> bool:
+        """Tell whether any of these runs has another to be compared with."""
+        return any(self.others(_summary(member.run, member.behavior)) for member in members)
 
     def others(self, summary: Summary) -> list[Entry]:
         """List the entries that are not of the training with this summary."""

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from hubruns.core.run import EarlierPolicy, Finding, PlayedScore
 
-# Why the Hub's runs of a behavior's name are taken for its game: the user's --env, its repo's tag, its logs.
-SameGame = Literal["env", "tag", "logs"]
+# What says that the Hub's runs of a behavior's name are of its game: --env, its logs, its tag, or the name.
+SameGame = Literal["env", "logs", "tag", "name"]
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class RunAdvice:
         findings: Its warnings and errors, and the note that it is still improving.
         community: Where the other runs are from: the "hub", the sources "given", or the folders "beside" it.
         unit: What has one run each in the comparison, and what `authors` counts.
-        same_game: The reason for asking the Hub, or None if it was not asked.
+        same_game: The best reason to take the Hub's runs for this game's, or None if there is none.
     """
 
     name: str

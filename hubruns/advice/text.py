@@ -19,6 +19,7 @@ _SAME_GAME = {
     "env": "as --env says",
     "tag": "as its repo's tag says",
     "logs": "which its logs fit",
+    "name": "by its name alone. If yours is another game, the rank and the advice below do not hold",
 }
 _ASSOCIATIONS = (
     "These are associations between other runs, not experiments: where a setting was changed, other things "
@@ -77,7 +78,7 @@ def _overview_rows(advice: RunAdvice) -> Iterator[tuple[str, str]]:
         yield "Rank", f"{advice.rank:,} of {advice.of:,}{_AMONG[advice.community]}{provisional}"
     if advice.community == "hub" and advice.same_game:
         yield "Game", f"Taken for the Hub's {advice.behavior}, {_SAME_GAME[advice.same_game]}"
-    elif advice.community == "beside" and not advice.same_game:
+    elif advice.community == "beside" and advice.same_game in (None, "name"):
         unused = f"The Hub's runs of {advice.behavior} may be of other games, so they are not used."
         yield "Game", f"{unused} If yours is the same, give --env {shlex.quote(advice.behavior)}."
     told = {finding.code for finding in advice.findings}

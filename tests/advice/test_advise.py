@@ -28,7 +28,7 @@ def community(hub):
 
 def test_a_local_run_is_advised_against_the_hub(community, cli, board, tmp_path):
     mine = save(tmp_path / "mine", run_files(3.0, seed=99))
-    data = cli("advise", mine, "--env", "Toy", "--format", "json", "--write", tmp_path / "next.yaml").data
+    data = cli("advise", mine, "--format", "json", "--write", tmp_path / "next.yaml").data
     (advice,) = data["advice"]
     (suggestion,) = advice["suggestions"]
     assert (data["schema"], data["complete"], data["unranked"]) == (1, True, [])
@@ -58,21 +58,21 @@ def test_a_local_run_is_advised_against_the_hub(community, cli, board, tmp_path)
         "summary_freq": 1000,
     }
     assert "learning_rate: 0.001  # Changed from 0.0003. 6 authors" in text
-    said = cli("advise", mine, "--env", "Toy", "--offline").said
+    said = cli("advise", mine, "--offline").said
     assert "Rank 7 of 14" in said and "learning_rate 0.0003 0.001" in said and "associations" in said
 
 
 def test_a_hub_run_and_its_local_original_have_their_rank_on_the_board(community, board, tmp_path):
     rank = board("--env", "Toy").rows["author3/toy"]["rank"]
-    for source, env in (("author3/toy", None), (save(tmp_path / "mine", student(3, 1)), "Toy")):
-        (advice,) = hubruns.advise(source, env=env).advice
+    for source in ("author3/toy", save(tmp_path / "mine", student(3, 1))):
+        (advice,) = hubruns.advise(source).advice
         assert (advice.rank, advice.of, advice.authors) == (rank, 13, 12)
 
 
 def test_the_leaders_of_a_run_in_second_place_are_ahead_of_it(hub, cli, tmp_path):
     for i, reward in enumerate((1, 2, 5)):
         hub.add(f"author{i}/toy", run_files(reward, seed=i))
-    said = cli("advise", save(tmp_path / "mine", run_files(4.0, seed=9)), "--env", "Toy").said
+    said = cli("advise", save(tmp_path / "mine", run_files(4.0, seed=9))).said
     assert "Rank 2 of 4" in said and "(the best other author), so this run is 1.00 behind" in said
 
 

@@ -103,9 +103,9 @@ def test_an_own_game_is_advised_from_the_runs_beside_it(hub, cli, results, hub_i
     ("behavior", "reward", "build", "env", "same_game"),
     [
         ("My Behavior", 5, None, None, None),
-        ("Toy", 5, None, None, None),
-        ("Walker", 5, None, None, None),
-        ("Sorter", 5, None, None, None),
+        ("Toy", 5, None, None, "name"),
+        ("Walker", 5, None, None, "name"),
+        ("Sorter", 5, None, None, "name"),
         ("Huggy", 5, "HuggyOnIce.exe", None, None),
         ("Huggy", 5, "Huggy.exe", None, "logs"),
         ("Walker", 2000, None, None, "logs"),
@@ -119,21 +119,35 @@ def test_the_hub_is_used_only_for_a_reason(hub, cli, tmp_path, behavior, reward,
     mine = save_run(tmp_path / "results/mine", [reward] * 10, behavior=behavior, top=top)
     save_run(tmp_path / "results/earlier", [reward - 1] * 10, behavior=behavior, top=top)
     (advice,) = hubruns.advise(mine, env=env).advice
-    expected = ("hub", 5, 5) if same_game else ("beside", 1, 2)
+    on_hub = same_game in ("env", "logs")
+    expected = ("hub", 5, 5) if on_hub else ("beside", 1, 2)
     assert (advice.community, advice.rank, advice.of, advice.same_game) == (*expected, same_game)
-    assert bool(hub.log) == bool(same_game)
+    assert bool(hub.log) == on_hub
     said = cli("advise", mine, *(["--env", env] if env else [])).said
-    assert (f"Taken for the Hub's {behavior}" if same_game else "may be of other games") in said
+    assert (f"Taken for the Hub's {behavior}" if on_hub else "may be of other games") in said
 
 
 @pytest.mark.parametrize(
     ("behavior", "tag", "rank"),
-    [("Toy", "Toy", 2), ("Toy", None, None), ("My Behavior", "My Behavior", None)],
+    [("Toy", "Toy", 2), ("Toy", None, 2), ("My Behavior", "My Behavior", None)],
 )
-def test_a_hub_run_is_ranked_there_if_its_tag_names_a_game(hub, behavior, tag, rank):
+def test_a_hub_run_is_ranked_there_unless_its_name_tells_no_game(hub, behavior, tag, rank):
     hub.add("stranger/run", run_files(9, behavior, seed=1), env=behavior)
     hub.add("me/run", run_files(5, behavior), env=tag)
     assert hubruns.advise("me/run").advice[0].rank == rank
+
+
+@pytest.mark.parametrize(("behavior", "rank"), [("Toy", 2), ("Walker", 2), ("My Behavior", None)])
+def test_a_lone_run_is_ranked_on_the_hub_by_a_name_of_its_own(hub, cli, tmp_path, behavior, rank):
+    hub.add("stranger/run", run_files(9, behavior, seed=1), env=behavior)
+    mine = save_run(tmp_path / "results/mine", [5] * 10, behavior=behavior)
+    assert hubruns.advise(mine).advice[0].rank == rank
+    assert ("by its name alone" in cli("advise", mine).said) == bool(rank)
+
+
+def test_a_lone_run_of_an_own_game_needs_no_hub(hub, cli, tmp_path):
+    hub.fail(".", 503)
+    assert "The Hub could not be asked" in cli("advise", trained(tmp_path / "mine", RISE)).said
 
 
 def test_a_provisional_rank_has_the_cause_that_holds_for_it(cli, tmp_path):
