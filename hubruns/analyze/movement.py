@@ -15,7 +15,7 @@ FormerIds = Callable[[], Mapping[str, Sequence[str]]]
 def with_movement(
     standings: AnyStandings,
     earlier: Mapping[str, EarlierBoard],
-    former_ids: Mapping[str, Sequence[str]] | None = None,
+    former_ids: Mapping[str, Sequence[str]],
 ) -> AnyStandings:
     """Return the standings with each row's `previous_rank`, `previous_value` and `movement` filled in.
 
@@ -34,7 +34,7 @@ def with_movement(
             boards.append(board)
             continue
         then = before.rows if before else {}
-        names = earlier_names(board.rows, then, lambda: former_ids or {})
+        names = earlier_names(board.rows, then, lambda: former_ids)
         boards.append(moved(board, [then.get(names.get(row.name, row.name)) for row in board.rows]))
     return replace(standings, boards=tuple(boards))
 

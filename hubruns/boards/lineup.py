@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from hubruns.core.board import Unranked
 from hubruns.core.match import LeagueConfig, NamedMatchFile, Player, Refusal
 from hubruns.core.redaction import publishable
-from hubruns.results.match_rows import written_name
 from hubruns.results.ratings.merge import league_conditions, policy_label
 from hubruns.sources.deadlines import choose
 from hubruns.sources.submissions import policy_sha256_of
@@ -21,8 +21,8 @@ class Lineup:
 
     Attributes:
         conditions: The behavior, build and settings whose games and refusals count.
-        unranked: The refused policies and the copies, by the `written_name` of their runs.
-        benched: The `written_name` of each run that has no row because of those.
+        unranked: The refused policies and the copies, by the names of their runs.
+        benched: The name of each run that has no row because of those.
     """
 
     conditions: LeagueConfig | None
@@ -35,7 +35,6 @@ class Lineup:
 class _Past:
     """What was played and refused under one name. `policies` has the time of each one's last game."""
 
-    name: str
     policies: dict[str, tuple[float, int]] = field(default_factory=dict)
     refusal: Refusal | None = None
 
@@ -78,15 +77,14 @@ def line_up(
     ]
     refused = {each.sha256: each for each in refusals if each.sha256}
     pasts = _pasts(files, refusals, rename, before)
-    keys = {written_name(player.name) for player in selected}
-    others = sorted((pasts[key] for key in pasts.keys() - keys), key=lambda past: (past.last_game, past.name))
+    names = {player.name for player in selected}
+    others = sorted(pasts.keys() - names, key=lambda name: (pasts[name].last_game, name), reverse=True)
     holders: dict[str, Player] = {}
     for player in (
         *sorted(selected, key=lambda player: player.sha256 is None),
-        *(Player(past.name, None) for past in reversed(others) if past.policies),
+        *(Player(name, None) for name in others if pasts[name].policies),
     ):
-        key = written_name(player.name)
-        past = pasts.get(key, _Past(player.name))
+        name, past = player.name, pasts[player.name]
         sha256, refusal = player.sha256, None
         if sha256 is None and past.refusal and past.refusal.time >= past.last_game[0]:
             refusal = past.refusal
@@ -97,14 +95,14 @@ def line_up(
             earlier = past.latest_first() if refusal.build else ()
             usable = (each for each in earlier if each not in refused and each not in holders)
             sha256 = next((each for each in usable if may_keep(player, each)), None)
-            lineup.unranked[key] = _refused(player.name, env, refusal, keeps_earlier=sha256 is not None)
+            lineup.unranked[name] = _refused(name, env, refusal, keeps_earlier=sha256 is not None)
             player = player._replace(revision=None)
         if refusal and sha256 is None:
-            lineup.benched.add(key)
+            lineup.benched.add(name)
         elif sha256 in holders:
-            lineup.benched.add(key)
-            if key in keys:
-                lineup.unranked[key] = _copy(player.name, env, holders[sha256].name)
+            lineup.benched.add(name)
+            if name in names:
+                lineup.unranked[name] = _copy(name, env, holders[sha256].name)
         else:
             lineup.players.append(player._replace(sha256=sha256))
             if sha256:
@@ -139,16 +137,12 @@ def _pasts(
     refusals: Iterable[Refusal],
     rename: Callable[[str], str],
     before: float | None,
-) -> dict[str, _Past]:
-    """Gather the games that have hashes, and the refusals, by the `written_name` that each run has now."""
-    pasts: dict[str, _Past] = {}
-
-    def past_of(name: str) -> _Past:
-        return pasts.setdefault(written_name(present := rename(name)), _Past(present))
-
+) -> defaultdict[str, _Past]:
+    """Gather the games that have hashes, and the refusals, by each run's present name."""
+    pasts: defaultdict[str, _Past] = defaultdict(_Past)
     position = 0
     for file in (each.matches for each in files if each.matches.details):
-        own, dates = [past_of(name).policies for name in file.players], file.dates
+        own, dates = [pasts[rename(name)].policies for name in file.players], file.dates
         for index in file.in_order():
             when = dates[index] if dates else 0.0, (position := position + 1)
             if file.details and (game := file.details[index]) and (before is None or when[0] < before):
@@ -156,7 +150,7 @@ def _pasts(
                 first[game.first_policy] = max(when, first.get(game.first_policy, when))
                 second[game.second_policy] = max(when, second.get(game.second_policy, when))
     for refusal in refusals:
-        past_of(refusal.name).refusal = refusal
+        pasts[rename(refusal.name)].refusal = refusal
     return pasts
 
 

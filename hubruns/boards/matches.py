@@ -68,7 +68,7 @@ def rate_policies(
     matches, unlabelled = merge([games], lambda _: "", labels, conditions=conditions)
     ratings = [each for each in _ratings(matches, rules, notice) if each.player not in unlabelled]
     board, unranked = _match_board(env, (), ratings, rules, seated)
-    unranked += (each for key, each in lineup.unranked.items() if key)
+    unranked += (each for name, each in lineup.unranked.items() if name)
     return League(replace(board, matches=matches), unranked, {name_key(p.name) for p in players}, matches)
 
 
@@ -134,36 +134,28 @@ def rank_players(
     matches, unlabelled = merge(files, rename, labels, selection.before, lineup.conditions)
     ratings = _ratings(matches, rules, selection.notice)
 
-    keys = {written_name(name) for name in (*with_logs, *(player.name for player in selected))}
+    entered = with_logs | {player.name for player in selected}
     # A repo that could not be read is on the list, but no policy of it is known to have been in time.
     listed = {name_key(each.name) for each in left_out if not rules.due or each.code == "no-logs"}
-    listed |= {name.partition("/")[0].casefold() for name in keys | listed if "/" in name}
+    listed |= {name.partition("/")[0].casefold() for name in entered | listed if "/" in name}
     is_closed = bool(selection.from_file or rules.due)
 
     def is_shown(name: str) -> bool:
-        return name not in unnamed and (
-            not is_closed or written_name(name) in keys or name_key(name) in listed
-        )
+        return name not in unnamed and (not is_closed or name in entered or name_key(name) in listed)
 
     shown = [rating for rating in ratings if is_shown(unlabelled.get(rating.player, rating.player))]
-    present = [
-        r for r in shown if r.player not in unlabelled and written_name(r.player) not in lineup.benched
-    ]
+    present = [r for r in shown if r.player not in unlabelled and r.player not in lineup.benched]
     board, unranked = _match_board(
         env,
-        [entry for entry in entries if written_name(entry.name) not in lineup.benched],
+        [entry for entry in entries if entry.name not in lineup.benched],
         present,
         rules,
-        [player for player in lineup.players if written_name(player.name) in keys],
+        [player for player in lineup.players if player.name in entered],
     )
     unranked = list(_with_other_setups(unranked, files, lineup))
-    unranked += (each for key, each in lineup.unranked.items() if is_shown(key))
+    unranked += (each for name, each in lineup.unranked.items() if is_shown(name))
     # A run that is out altogether is listed once, with the reason for that.
-    earlier = [
-        r
-        for r in shown
-        if r.player in unlabelled and written_name(unlabelled[r.player]) not in lineup.unranked
-    ]
+    earlier = [r for r in shown if r.player in unlabelled and unlabelled[r.player] not in lineup.unranked]
     unranked += (_replaced(env, rating, rules) for rating in earlier)
     if outsiders := {r.player for r in ratings if not is_shown(r.player)} - {*unlabelled, *unnamed}:
         notes.append(
@@ -219,9 +211,8 @@ def _ratings(matches: Matches, rules: Rules, notice: Callable[[str], None]) -> l
 
 def _played_behavior(files: Sequence[NamedMatchFile]) -> str | None:
     """Return the behavior of the files' games, if they name exactly one."""
-    played = {game.conditions.behavior for file in files for game in file.matches.details or () if game} - {
-        ""
-    }
+    games = (game for file in files for game in file.matches.details or () if game)
+    played = {game.conditions.behavior for game in games if game.conditions.behavior}
     return played.pop() if len(played) == 1 else None
 
 

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from hubruns.boards.leaderboard import Leaderboard
 from hubruns.core.board import Row
-from hubruns.core.errors import Message, RefusedError, UsageError
-from hubruns.core.files import replace_file
+from hubruns.core.errors import Message, UsageError
 from hubruns.core.options import PathLike
 from hubruns.core.wording import listed
 from hubruns.play.run_policies import RunPolicy
@@ -75,7 +74,10 @@ def rate_by_step(
     board = replace(league.boards[0], rows=tuple(rows))
     verdict = _verdict(rows, players[-1].policy.name)
     if plot is not None:
-        _save(rating_chart(board.env, rows), Path(plot).expanduser())
+        # matplotlib takes 0.4 s to import, and a league needs none of it.
+        from hubruns.report.charts.drawing import save_charts
+
+        save_charts([rating_chart(board.env, rows)], Path(plot).expanduser())
     return CheckpointRatings(**{**vars(league), "boards": (board,), "verdict": verdict})
 
 
@@ -120,17 +122,3 @@ def rating_chart(game: str, rows: Sequence[Row]) -> Chart:
             PointMarker("policy", best.x, best.y),
         ],
     )
-
-
-def _save(chart: Chart, path: Path) -> None:
-    """Draw a chart to a picture file of the kind that its suffix names."""
-    # matplotlib takes 0.4 s to import, and a league needs none of it.
-    from hubruns.report.charts.drawing import draw_charts
-    from hubruns.report.charts.style import paper_theme, render
-
-    try:
-        replace_file(
-            path.resolve(), render(draw_charts([chart], paper_theme(chart.title)), path.suffix.lower()[1:])
-        )
-    except OSError as error:
-        raise RefusedError(f"{path} cannot be written: {error.strerror}.", "Choose another path.") from error

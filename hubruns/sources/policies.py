@@ -39,7 +39,6 @@ class StoredPolicy(NamedTuple):
 
     path: Path
     sha256: str
-    size: int
 
 
 def policy_location(workspace: Workspace, run: SelectedRun[Any]) -> PolicyLocation:
@@ -83,7 +82,7 @@ def policy_file(workspace: Workspace, commit: StoredCommit, path: str, limit: in
     joined = join_external_data(stored.path.read_bytes(), read)
     digest = sha256(joined)
     local = workspace.store.add_policy(digest, lambda target: target.write_bytes(joined))
-    return StoredPolicy(local, digest, len(joined))
+    return StoredPolicy(local, digest)
 
 
 def may_have_data_file(commit: StoredCommit, path: str) -> bool:
@@ -99,7 +98,7 @@ def _stored_file(workspace: Workspace, commit: StoredCommit, path: str, limit: i
     if (local := workspace.store.policy(file.hash)) is None:
         download = partial(_online(workspace).download, commit.record.id, commit.commit, path, file)
         local = workspace.store.add_policy(file.hash, download)
-    return StoredPolicy(local, file.hash if is_sha256(file.hash) else sha256(local), file.size)
+    return StoredPolicy(local, file.hash if is_sha256(file.hash) else sha256(local))
 
 
 def policy_sha256(workspace: Workspace, commit: StoredCommit, path: str) -> str | None:

@@ -29,7 +29,7 @@ def games(data, **columns):
         f"sep=;\nSeason 1, final round;;;\n;;;\n{EUROPEAN};;;\n\n",
         CHALLENGE.replace("model1,model2,timestamp,result", " Model 1 ,MODEL_2,Timestamp,Result"),
         "left,right,winner\nJosé/a,b/b,left\nb/b,c/c,Tie\nc/c,José/a,RIGHT\n",
-        "player1,player2,winner\nJosé/a,b/b,José/a\nb/b,c/c,draw\nc/c,josé/A,José/a\n",
+        "player1,player2,winner\nJosé/a,b/b,José/a\nb/b,c/c,draw\nc/c,José/a,josé/A\n",
         "home_team,away_team,home_score,away_score\nJosé/a,b/b,10,9\nb/b,c/c,0,0\nc/c,José/a,1,2\n",
     ],
 )
@@ -48,7 +48,7 @@ def test_flags_name_other_columns():
 
 def test_unusable_rows_are_reported_by_line():
     found = parse_matches(
-        (CHALLENGE + ",b/b,1,1\n\nb/b,B/B,1,1\nb/b,c/c,1,2\nb/b,c/c\nb/b,c/c,1,0,5\n").encode(),
+        (CHALLENGE + ",b/b,1,1\n\nb/b, b/b,1,1\nb/b,c/c,1,2\nb/b,c/c\nb/b,c/c,1,0,5\n").encode(),
         MatchColumns(),
     )
     assert len(found.results) == 3
