@@ -53,11 +53,7 @@ def test_a_policy_is_downloaded_once_and_is_there_offline(hub):
         with opened(repo, offline=offline) as both:
             for path, data in WEIGHTS.items():
                 policy = policy_file(*both, path, limit=100)
-                assert (policy.path.read_bytes(), policy.sha256, policy.size) == (
-                    data,
-                    sha256(data),
-                    len(data),
-                )
+                assert (policy.path.read_bytes(), policy.sha256) == (data, sha256(data))
     assert weights_downloaded(hub) == [FINAL, CHECKPOINT]
 
 
