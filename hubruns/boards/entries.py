@@ -11,7 +11,7 @@ from hubruns.sources.commits import StoredCommit
 from hubruns.sources.pipeline import run_pipeline
 from hubruns.sources.policy_files import PolicyLocation
 from hubruns.sources.selected import SelectedRun
-from hubruns.sources.summaries import IndexReader, RunPages, Summaries, Summarized
+from hubruns.sources.summaries import IndexReader, RunPages, Summarized
 from hubruns.sources.workspace import Workspace
 
 
@@ -55,15 +55,6 @@ def collect_entries(
         collected.add(found)
         if isinstance(found, SelectedRun) and (summary := found.content.summaries[0]).behavior is None:
             workspace.problems.unranked.append(_without_behavior(workspace, found, summary))
-    return collected
-
-
-def entries_of(found: Summaries) -> Entries:
-    """Make an entry for each behavior that `--env` leaves in."""
-    collected = Entries()
-    for run in found.runs:
-        collected.add(run)
-    collected.without_logs.extend(found.without_logs)
     return collected
 
 

@@ -18,7 +18,6 @@ from hubruns.core.parallel import Failure, in_processes
 from hubruns.core.progress import Progress
 from hubruns.core.run import Behavior, Run
 from hubruns.sources.commits import StoredCommit
-from hubruns.sources.policy_files import PolicyLocation
 from hubruns.sources.repos import check_intact, restore_if_damaged
 from hubruns.sources.selected import SelectedRun, commit_of, log_failure, read_run, unreadable_run
 from hubruns.sources.store.index import CommitKey, commit_key
@@ -37,14 +36,6 @@ class Summarized(NamedTuple):
 
     summaries: Sequence[Summary]
     alone: bool
-
-
-@dataclass
-class Summaries:
-    """A selection's `runs`, and its policies `without_logs`."""
-
-    runs: list[SelectedRun[Summarized]] = field(default_factory=list)
-    without_logs: list[PolicyLocation] = field(default_factory=list)
 
 
 def summarize_selected(workspace: Workspace, selected: SelectedRun[Run]) -> SelectedRun[Summarized]:
