@@ -46,6 +46,8 @@ def test_each_code_is_used_as_the_kind_that_the_table_says(nodes):
     for call in (node for node in nodes if isinstance(node, ast.Call)):
         maker = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
         arguments = [*map(literal, call.args), None, None, None]
+        if maker == "leave_out" and isinstance(call.func, ast.Name):  # Only a board's method takes a code.
+            continue
         if maker in CODE_ARGUMENT and (name := arguments[CODE_ARGUMENT[maker]]):
             seen.add(maker)
             assert CODES[name].severity if maker.lower() == "finding" else CODES[name].unranked, name
