@@ -93,7 +93,7 @@ def effects(code):
         "flag": code.flag and code.severity,
         "gradebook only": code.flag == "gradebook",
         "no review": code.flag and not code.review,
-        "provisional": code.provisional_for,
+        "provisional": code.provisional_for or code.skews_score,
         "no leader": code.bars_leader,
         "card": code.on_card and code.severity == "note",
         "doubt": code.score_doubt,

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from hubruns.advice.model import Remedy
-from hubruns.analyze.trend import Trend
-from hubruns.core.run import Behavior, Finding
+from hubruns.core.run import Behavior, Finding, Trend
 from hubruns.core.wording import short_steps
 
 LEARNING_RATE, BETA = "hyperparameters.learning_rate", "hyperparameters.beta"

@@ -12,8 +12,18 @@ from hubruns.analyze.score import initial_elo, pool, reward_signal, reward_windo
 from hubruns.analyze.settings import planned_steps
 from hubruns.analyze.timeline import elo_stopped_at, episodes_stopped_at, initialized_from
 from hubruns.analyze.windows import Windows, windows
-from hubruns.core.run import ELO, ENTROPY, Behavior, Checkpoint, Direction, Estimate, Run, Score, Verdict
-from hubruns.core.run import Trend as Trend
+from hubruns.core.run import (
+    ELO,
+    ENTROPY,
+    Behavior,
+    Checkpoint,
+    Direction,
+    Estimate,
+    Run,
+    Score,
+    Trend,
+    Verdict,
+)
 
 MIN_WINDOWS = 10
 # The standard errors by which a difference is likely, clear, and sure although its ranges were searched for.

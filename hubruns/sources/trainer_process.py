@@ -3,6 +3,7 @@
 An event file is called `events.out.tfevents.<time>.<host>.<process id>.<number>`.
 """
 
+import platform
 import re
 import socket
 from collections.abc import Container
@@ -19,13 +20,15 @@ _WRITER = re.compile(r"tfevents\.\d+\.([^/]+)\.(\d{1,9})\.\d+$")
 _TRAINER = re.compile(r"mlagents(-learn(\.exe)?|\.trainers\.learn)$")
 # A process's start is known to about a second, and clocks are adjusted.
 _CLOCK_SECONDS = 2
+# Linux gives this fixed number to the processes outside any container.
+_HOST_PID_NAMESPACE = "pid:[4026531836]"
 
 
 def with_writers(run: AnyRun, now: float, earlier: Run | None = None) -> AnyRun:
     """Record whether the process that wrote each newest event file is alive, unless it has exited.
 
-    WSL and containers may share this machine's name, and hide their processes from it. So one that is not
-    found is dead only if it was found before, as the `earlier` result says, or once the logs are silent too.
+    A process that may be hidden from here is dead only if it was found before, as the `earlier` result says,
+    or once the logs are silent too.
     """
     if has_exited(run) and run_state(run, now) != "running":
         return run
@@ -50,17 +53,40 @@ def _find_writer(events: NewestEvents) -> Literal["alive", "dead", "missing", "u
         return "unknown"
     import psutil  # It takes 20 ms to import, and most logs are another machine's.
 
+    pid, latest_start = int(named[2]), events.last_write + _CLOCK_SECONDS
     try:
-        with (process := psutil.Process(int(named[2]))).oneshot():
+        with suppress(psutil.NoSuchProcess), (process := psutil.Process(pid)).oneshot():
             # Another program, or one that began after the last write, only happens to have the same id.
             is_python = re.search("python|mlagents|pt_main", process.name(), re.IGNORECASE)
-            if not is_python or process.create_time() > events.last_write + _CLOCK_SECONDS:
-                return "missing"
-            return "dead" if process.status() == psutil.STATUS_ZOMBIE else "alive"
-    except psutil.NoSuchProcess:
-        return "missing"
+            if is_python and process.create_time() <= latest_start:
+                return "dead" if process.status() == psutil.STATUS_ZOMBIE else "alive"
+        return "missing" if _may_be_hidden(pid) else "dead"
     except psutil.Error:
         return "unknown"
+
+
+def _may_be_hidden(pid: int) -> bool:
+    """Tell whether a process that has this machine's name could be alive, although its id is not found.
+
+    Windows and WSL share a name but no processes, and so may a container and its host.
+    """
+    if platform.system() != "Linux":
+        return platform.system() == "Windows"
+    try:
+        if (
+            str(Path("/proc/self/ns/pid").readlink()) != _HOST_PID_NAMESPACE
+            or "microsoft" in platform.release().lower()
+        ):
+            return True
+    except OSError:
+        return True
+    # The host lists each container's processes, with the ids that they have inside it.
+    inner = re.compile(rb"^NSpid:(\t\d+)+\t%d$" % pid, re.MULTILINE)
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):
+            if inner.search(status.read_bytes()):
+                return True
+    return False
 
 
 def trainer_arguments(events: NewestEvents) -> list[str]:

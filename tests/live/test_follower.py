@@ -2,8 +2,10 @@
 
 import dataclasses
 import os
+import platform
 import random
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -184,7 +186,29 @@ def test_a_killed_trainer_has_died_although_it_is_a_zombie(tmp_path, process):
     assert follower.poll().runs[0].state == loaded(tmp_path).state == "died"
 
 
-def test_a_trainer_that_was_seen_has_died_as_soon_as_it_is_gone(tmp_path, process):
+@pytest.fixture
+def wsl(monkeypatch):
+    monkeypatch.setattr(platform, "release", lambda: "5.15.153.1-microsoft-standard-WSL2")
+
+
+@pytest.mark.parametrize(("system", "state"), [("Darwin", "died"), ("Windows", "running")])
+def test_a_kill_shows_at_once_where_no_process_can_be_hidden(tmp_path, process, monkeypatch, system, state):
+    monkeypatch.setattr(platform, "system", lambda: system)
+    Trainer(tmp_path).launch(process.pid).train(3)
+    process.kill(), process.wait()
+    assert loaded(tmp_path).state == state
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It compares Linux's namespaces.")
+def test_on_linux_a_kill_shows_at_once_outside_containers(tmp_path, process):
+    Trainer(tmp_path).launch(process.pid).train(3)
+    process.kill(), process.wait()
+    # Only outside a container is process 2 the kernel's.
+    on_host = psutil.pid_exists(2) and psutil.Process(2).name() == "kthreadd"
+    assert loaded(tmp_path).state == ("died" if on_host else "running")
+
+
+def test_a_trainer_that_was_seen_has_died_as_soon_as_it_is_gone(tmp_path, process, wsl):
     trainer, follower = Trainer(tmp_path).launch(process.pid).train(3), Follower([tmp_path])
     assert follower.poll().runs[0].state == "running"
     trainer.train(1)
@@ -204,7 +228,7 @@ def test_a_living_trainer_may_be_silent_for_long(tmp_path, process, monkeypatch)
 
 
 @pytest.mark.parametrize("writer", ["another host", "another program", "a later Python", "no process"])
-def test_silence_decides_where_the_process_was_never_seen(tmp_path, monkeypatch, process, writer):
+def test_silence_decides_where_the_process_was_never_seen(tmp_path, monkeypatch, process, wsl, writer):
     with subprocess.Popen(["sleep", "60"]) as other:
         if writer == "no process":  # As in WSL, or in a container that has this machine's name.
             other.kill(), other.wait()
