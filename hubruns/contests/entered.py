@@ -262,6 +262,11 @@ class HandIn:
         return self.outcome.repo
 
     @property
+    def has_had_outage(self) -> bool:
+        """Whether an outage may hide which submission counts, or what is in it."""
+        return self.outcome.outage is not None or self.no_score is _NOT_READ
+
+    @property
     def is_late(self) -> bool | None:
         """Whether a push after the deadline changed the run's logs or policy. None is unknown."""
         if self.later is None:

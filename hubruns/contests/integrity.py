@@ -62,7 +62,7 @@ def remarks_on_runs(
         for hand_in in hand_ins.values()
         for each in hand_in.policies
     }
-    unread = [_unread(workspace, each) for each, hand_in in hand_ins.items() if hand_in.outcome.outage]
+    unread = [_unread(workspace, each) for each, hand_in in hand_ins.items() if hand_in.has_had_outage]
     unread += [Unread()] if has_unknown_repos else []
     shared = _copy_remarks(workspace, list(distinct.values()), _organisations(hand_ins), unread)
     return {
@@ -110,24 +110,28 @@ def _copy_remarks(
     handed_in = {each.submission.repo for each in policies}
     new = [each for each in unread if each.repo and each.since and not ledger.record(each.repo)]
     new += (each for each in missed if each.repo in handed_in and not ledger.was_compared(each.repo))
-    unread, held = [*unread, *missed], {}
-    for policy in policies:
+    unread = [*unread, *missed]
+
+    def gap(policy: SubmittedPolicy) -> Unread | None:
+        file = policy.run.policy
+        if offline and (policy in waiting or (file.path and not file.hash and policy not in compared)):
+            return Unread()
         identity, own = policy.run.summary.identity, author(policy.name)
-        for each in new if policy in compared else unread:
-            if each.may_hold(identity, policy.pushed) and not (each.repo and author(each.repo) == own):
-                held[policy] = each.repo or "the Hub's listing"
-                break
+        others = (each for each in (new if policy in compared else unread) if author(each.repo or "") != own)
+        return next((each for each in others if each.may_hold(identity, policy.pushed)), None)
+
+    held = {each: found.repo or "other repos on the Hub" for each in policies if (found := gap(each))}
     if held:
         workspace.selection.notice(
             f"Runs whose original could be in {listed(sorted(set(held.values())))} are flagged not-compared, "
-            "and do not pass until that can be read."
+            "and do not pass until those can be read."
         )
     if not offline and workspace.problems.complete:
         ledger.add(_remarks_event(each, remarks[each]) for each in policies)
     elif not offline:
         ledger.add(_remarks_event(each, [*kept[each], _NOT_COMPARED]) for each in held)
-    flag, flagged = "not-compared", held.keys() | (waiting if offline else ())
-    return remarks | {each: [*remarks[each], Remark(flag, look_up(flag).meaning)] for each in flagged}
+    remark = _NOT_COMPARED._replace(text=look_up("not-compared").meaning)
+    return remarks | {each: [*remarks[each], remark] for each in held}
 
 
 def _compare(

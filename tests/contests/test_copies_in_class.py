@@ -193,6 +193,14 @@ def test_a_comparison_that_an_outage_cut_short_stays_open_offline_and_is_made_up
     assert grade("ann/toy").marks == [COPY]
 
 
+def test_a_copy_whose_own_fetch_broke_off_does_not_pass_offline(hub, grade):
+    hub.add("zoe/toy", run(1))
+    hub.add("ann/toy", run(2, onnx_file(1)))
+    hub.fail("/api/models/ann/toy/revision", 503)
+    assert grade("zoe/toy", "ann/toy", code=1).marks == [YES, ("review",)]
+    assert grade("zoe/toy", "ann/toy", options=["--offline"]).marks == [YES, HELD]
+
+
 def test_an_original_that_comes_to_light_during_an_outage_is_not_ignored(hub, grade):
     hub.add("zoe/toy", run(1))
     hub.add("ann/toy", run(2, onnx_file(1)))
