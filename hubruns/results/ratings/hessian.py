@@ -19,6 +19,8 @@ _BLOCK_ROWS = 512
 _CORE_PER_OPPONENT = 60
 # Past this many opponents, the pairs that elimination adds take more memory than it saves.
 _MOST_OPPONENTS = 64
+# The whole inverse of a core with this share of the players costs as much as the diagonal for all of them.
+_LARGEST_CORE = 7 / 8
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,9 @@ class _Eliminated:
 
 def sparse_inverse_diagonal(hessian: Hessian) -> Floats:
     """Compute the inverse's diagonal by sparse elimination, which is quick if players met few opponents."""
-    eliminated, core, reduced = _eliminate(hessian)
+    if (elimination := _eliminate(hessian)) is None:
+        return dense_inverse_diagonal(hessian)
+    eliminated, core, reduced = elimination
     core_inverse = _invert_in_place(reduced)
     diagonal = np.zeros(hessian.size)
     diagonal[core] = core_inverse.diagonal()
@@ -99,15 +103,38 @@ def sparse_inverse_diagonal(hessian: Hessian) -> Floats:
 
 
 def dense_inverse_diagonal(hessian: Hessian) -> Floats:
-    """Compute the inverse's diagonal from the dense matrix, which is quicker for few players."""
-    matrix = _dense(hessian.diagonal(), hessian.a, hessian.b, hessian.weights)
-    return _invert_in_place(matrix).diagonal().copy()
+    """Compute the inverse's diagonal from the dense lower triangle, by blocks of rows.
+
+    It is the sum of squares in each column of the inverse of the Cholesky factor. Gaussian elimination builds
+    that inverse in the columns that it has cleared.
+    """
+    own, variances = hessian.diagonal(), np.zeros(hessian.size)
+    later, earlier = np.maximum(hessian.a, hessian.b), np.minimum(hessian.a, hessian.b)
+    blocks = []
+    for start in range(0, hessian.size, _BLOCK_ROWS):
+        players = np.arange(start, min(start + _BLOCK_ROWS, hessian.size))
+        block, pairs = np.zeros((len(players), players[-1] + 1)), (start <= later) & (later <= players[-1])
+        block[players - start, players] = own[players]
+        block[later[pairs] - start, earlier[pairs]] = -hessian.weights[pairs]
+        blocks.append(block)
+    while blocks:
+        pivot = blocks.pop(0)
+        columns = slice(pivot.shape[1] - len(pivot), pivot.shape[1])
+        scale = np.linalg.inv(np.linalg.cholesky(pivot[:, columns]))
+        inverse = np.hstack([scale @ pivot[:, : columns.start], scale])
+        variances[: columns.stop] += np.square(inverse).sum(axis=0)
+        factors = [scale @ block[:, columns].T for block in blocks]
+        row = np.hstack([inverse, *factors])
+        for block, factor in zip(blocks, factors, strict=True):
+            block[:, columns] = 0
+            block -= factor.T @ row[:, : block.shape[1]]
+    return variances
 
 
-def _eliminate(hessian: Hessian) -> tuple[list[_Eliminated], Ints, Floats]:
+def _eliminate(hessian: Hessian) -> tuple[list[_Eliminated], Ints, Floats] | None:
     """Run Gaussian elimination, always on the player with the fewest opponents, while that saves time.
 
-    Returns the steps in order, the players who remain, and their dense matrix.
+    Returns the steps in order, the players who remain, and their dense matrix. Or None, if too many do.
     """
     size, a, b = hessian.size, hessian.a, hessian.b
     opponent_counts = np.bincount(a, minlength=size) + np.bincount(b, minlength=size)
@@ -141,6 +168,8 @@ def _eliminate(hessian: Hessian) -> tuple[list[_Eliminated], Ints, Floats]:
             if candidate[one]:
                 heapq.heappush(queue, (len(row), one))
 
+    if remains.sum() > _LARGEST_CORE * size:
+        return None
     core, position = np.flatnonzero(remains), np.cumsum(remains) - 1
     matrix = _dense(
         np.asarray(pivots)[core], position[a[~touched]], position[b[~touched]], hessian.weights[~touched]

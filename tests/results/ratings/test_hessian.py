@@ -1,4 +1,4 @@
-"""The sparse route to the ratings' variances against the dense one, and that one against numpy."""
+"""The sparse and the dense route to the ratings' variances, against numpy."""
 
 import tracemalloc
 
@@ -39,17 +39,13 @@ def curvature_of(shape):
 @pytest.mark.parametrize(
     "shape", ["ladder", "tree", "star", "grid", "busy core with visitors", "few at random", "many at random"]
 )
-def test_the_sparse_route_equals_the_dense_one(shape):
+def test_both_routes_equal_numpys_inverse(shape):
     hessian = curvature_of(shape)
-    assert sparse_inverse_diagonal(hessian) == pytest.approx(dense_inverse_diagonal(hessian), rel=1e-9)
-
-
-def test_the_dense_route_equals_numpys_inverse():
-    hessian = curvature_of("few at random")
     weights = np.zeros((SIZE, SIZE))
     weights[hessian.a, hessian.b] = weights[hessian.b, hessian.a] = hessian.weights
     expected = np.linalg.inv(np.diag(weights.sum(axis=1) + 0.2) - weights).diagonal()
     assert dense_inverse_diagonal(hessian) == pytest.approx(expected, rel=1e-9)
+    assert sparse_inverse_diagonal(hessian) == pytest.approx(expected, rel=1e-9)
 
 
 def test_a_ladder_needs_no_matrix_of_all_players():
