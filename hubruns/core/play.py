@@ -196,11 +196,3 @@ class GameResult:
     timed_out: bool
     decisions: int
     seed: int
-
-
-@dataclass(frozen=True)
-class PolicyBytes:
-    """The content of a policy file."""
-
-    sha256: str
-    data: bytes = field(repr=False)

@@ -6,7 +6,7 @@ lack the exporter's notes, which quote source paths of the machine that trained.
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from hubruns.core import limits
 from hubruns.core.errors import BadFileError, OverLimitError
@@ -28,6 +28,16 @@ _MESSAGES = {
     "Tensor": "bytes raw = 9; repeated Entry external = 13; int32 location = 14; repeated bytes notes = 16",
     "Entry": "bytes key = 1; bytes value = 2",
 }
+
+
+class PolicyBytes(NamedTuple):
+    """The joined content of a policy file, and the hash by which the policy is known."""
+
+    sha256: str
+    data: bytes
+
+    def __repr__(self) -> str:
+        return f"<PolicyBytes {self.sha256}>"
 
 
 def join_external_data(data: bytes, read: Callable[[str], bytes | None]) -> bytes:

@@ -9,7 +9,8 @@ from typing import Literal, Protocol
 from hubruns.core import limits
 from hubruns.core.board import Unranked
 from hubruns.core.evaluation import AgentReturn
-from hubruns.core.play import BuildBehavior, PlaySettings, PolicyBytes, PolicyFile
+from hubruns.core.play import BuildBehavior, PlaySettings, PolicyFile
+from hubruns.parse.onnx_external import PolicyBytes
 
 # The exit code with which a worker says that its build has exited.
 BUILD_EXITED = 70

@@ -11,7 +11,8 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 
 from hubruns.core.errors import BadFileError, HubrunsError, UsageError
-from hubruns.core.play import BuildBehavior, PlaySettings, PolicyBytes, PolicyFile, Setup
+from hubruns.core.play import BuildBehavior, PlaySettings, PolicyFile, Setup
+from hubruns.parse.onnx_external import PolicyBytes
 from hubruns.play.builds import identify_build, require_extras
 from hubruns.play.messages import (
     Behaviors,

@@ -17,8 +17,7 @@ from hubruns.core.board import Summary
 from hubruns.core.errors import BadFileError, OverLimitError
 from hubruns.core.files import RunFiles, policy_name
 from hubruns.core.hashes import sha256
-from hubruns.core.play import PolicyBytes
-from hubruns.parse.onnx_external import join_external_data
+from hubruns.parse.onnx_external import PolicyBytes, join_external_data
 from hubruns.sources.commits import StoredCommit
 
 POLICY_ENDINGS = (".onnx", ".nn")

@@ -61,7 +61,8 @@ def test_continuous_actions_keep_to_the_trainers_range(operator, sampled, likeli
     import numpy as np
     import onnx.parser
 
-    from hubruns.core.play import BuildBehavior, PolicyBytes, Shapes
+    from hubruns.core.play import BuildBehavior, Shapes
+from hubruns.parse.onnx_external import PolicyBytes
     from hubruns.play.messages import PlayLimits
     from hubruns.play.scratch import Heartbeat, ScratchFolder
     from hubruns.play.worker.policy import PolicyLoader

@@ -11,7 +11,8 @@ import psutil
 from numpy.typing import NDArray
 
 from hubruns.core.errors import BadFileError
-from hubruns.core.play import BuildBehavior, PolicyBytes
+from hubruns.core.play import BuildBehavior
+from hubruns.parse.onnx_external import PolicyBytes
 from hubruns.play.messages import EXPORT_AGAIN, PlayLimits, PolicyFault
 from hubruns.play.scratch import Heartbeat
 from hubruns.play.settings import derived_seed
