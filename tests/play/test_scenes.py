@@ -62,7 +62,7 @@ def test_continuous_actions_keep_to_the_trainers_range(operator, sampled, likeli
     import onnx.parser
 
     from hubruns.core.play import BuildBehavior, Shapes
-from hubruns.parse.onnx_external import PolicyBytes
+    from hubruns.parse.onnx_external import PolicyBytes
     from hubruns.play.messages import PlayLimits
     from hubruns.play.scratch import Heartbeat, ScratchFolder
     from hubruns.play.worker.policy import PolicyLoader
