@@ -19,7 +19,7 @@ from hubruns.core.roster import Roster, RosterRow
 from hubruns.core.wording import listed
 from hubruns.parse.tables.sheet import find_column, normalized
 from hubruns.sources.addresses import HubSource
-from hubruns.sources.commits import RepoRequest
+from hubruns.sources.commits import GO_ONLINE, RepoRequest
 from hubruns.sources.known_repos import KnownRepos
 from hubruns.sources.ledger import Ledger
 from hubruns.sources.ledger_file import Event
@@ -384,7 +384,7 @@ class _RepoFinder:
                 )
             if known.offline:
                 cause = f"The store has no {env} repo for {roster_entry.place}."
-                return self._not_read(OutageError(cause, Message("Run again without --offline.")))
+                return self._not_read(OutageError(cause, GO_ONLINE))
         if account:
             reason = f"The Hub shows no repo tagged {environments.TAG_PREFIX}{env} of a user with this name."
             return NoScore("not-found", reason, GIVE_A_LINK)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hubruns.core.codes import finding
-from hubruns.core.errors import OutageError, RepoError
+from hubruns.core.errors import Message, OutageError, RepoError
 from hubruns.core.files import RunFiles
 from hubruns.core.repo import Listing, Record, Snapshot
 from hubruns.core.run import Finding
@@ -14,7 +14,7 @@ from hubruns.core.wording import iso_time
 from hubruns.parse.mlagents.layout import find_runs, is_event_path
 from hubruns.sources.store.logs import Store
 
-_GO_ONLINE = "Run again without --offline."
+GO_ONLINE = Message("Run again without --offline.")
 
 
 class RepoRequest(NamedTuple):
@@ -94,7 +94,7 @@ class StoredCommit(NamedTuple):
             findings = [Finding(code, "error", message, advice) for code, message, advice in skipped]
             if events and not snapshot.events:
                 message = "It was fetched with --no-events, so it has no curves."
-                findings.append(finding("events-not-fetched", message, _GO_ONLINE))
+                findings.append(finding("events-not-fetched", message, str(GO_ONLINE)))
             logs = tuple(log for log in layout.logs if layout.path(log[0]) in snapshot.files)
             title = f"{name}/{layout.name}" if layout.name else name
             stored = replace(layout, logs=logs, events_left_out=not (events and snapshot.events))
@@ -108,6 +108,12 @@ def pin_name(revision: str | None, before: float | None) -> str | None:
     if revision:
         return f"@{revision}"
     return None if before is None else f"before {iso_time(before)}"
+
+
+def not_stored(at_deadline: bool = False) -> OutageError:
+    """Build the error for a repo, or its commit at a deadline, that is needed offline."""
+    what = "Its commit at the deadline" if at_deadline else "It"
+    return OutageError(f"{what} is not in the store.", GO_ONLINE)
 
 
 def too_late(before: float) -> RepoError:
@@ -129,10 +135,10 @@ def from_store(
         RepoError: The Hub's last answer was that the repo cannot be used, or had no commit in time.
     """
     if record is None:
-        raise OutageError("It is not in the store.", _GO_ONLINE)
+        raise not_stored()
     if request.commit:
         if request.commit not in record.commits:
-            raise OutageError("Its commit at the deadline is not in the store.", _GO_ONLINE)
+            raise not_stored(at_deadline=True)
         return StoredCommit(record, request.commit, request.revision, request.named)
     pin = pin_name(request.revision, before)
     commit = record.pins.get(pin) if pin else None
@@ -145,10 +151,10 @@ def from_store(
             raise RepoError(*record.problem)
         commit = record.latest
         if before is not None and (commit is None or (record.commits[commit].modified or before) >= before):
-            raise OutageError("Its commit at the deadline is not in the store.", _GO_ONLINE)
+            raise not_stored(at_deadline=True)
         stale = stale or record.head != commit
     else:
         stale = False
     if commit is None or commit not in record.commits:
-        raise OutageError("It is not in the store.", _GO_ONLINE)
+        raise not_stored()
     return StoredCommit(record, commit, request.revision, request.named, stale)

@@ -13,12 +13,12 @@ import msgspec
 from hubruns.analyze.flags import claim_for
 from hubruns.core import limits
 from hubruns.core.board import Summary, View
-from hubruns.core.errors import BadFileError, HubrunsError, Message, MissingRepoError, OutageError, RepoError
+from hubruns.core.errors import BadFileError, HubrunsError, MissingRepoError, OutageError, RepoError
 from hubruns.core.hashes import is_sha256, sha256
 from hubruns.core.parallel import in_threads
 from hubruns.core.repo import MISSING_FILE, Listing, Record
 from hubruns.core.wording import counted, iso_time
-from hubruns.sources.commits import RepoRequest, StoredCommit, from_store, pin_name
+from hubruns.sources.commits import GO_ONLINE, RepoRequest, StoredCommit, from_store, not_stored, pin_name
 from hubruns.sources.deadlines import Choice, History, Submission, choose, is_dated_in_time
 from hubruns.sources.ledger import Scoring, SubmittedRun, choice_event, run_events
 from hubruns.sources.ledger_file import Event
@@ -32,7 +32,6 @@ from hubruns.sources.workspace import Workspace
 _MOST_STEPS_BACK = 5
 # A number of seconds beyond this is damage, and no date that can be printed.
 _NO_TIME = 2**37
-_GO_ONLINE = Message("Run again without --offline.")
 
 
 class Outcome(NamedTuple):
@@ -327,9 +326,9 @@ class _Recorder:
             source.fail(RepoError(*record.problem))
         elif record is None and not history.submissions:
             error = self._workspace.store.record_problem(source.name)
-            source.fail(error or OutageError("It is not in the store.", _GO_ONLINE))
+            source.fail(error or not_stored())
         elif record and record.head != record.latest and not history.find(record.head):
-            source.fail(OutageError("The store lacks its newest commit.", _GO_ONLINE))
+            source.fail(OutageError("The store lacks its newest commit.", GO_ONLINE))
 
     def _record_heads(self, sources: Sequence[_Source]) -> None:
         """Record each source's newest commit, or that the Hub withholds it."""
@@ -358,7 +357,7 @@ class _Recorder:
         searches = [(s, due) for s in sources for due in s.dues if due and self._needs_history(s, due)]
         if (syncer := self._syncer) is None:
             for source, _ in searches:
-                source.fail(OutageError("Its commit at the deadline is not in the store.", _GO_ONLINE))
+                source.fail(not_stored(at_deadline=True))
             return False
 
         def list_commits(source: _Source) -> list[tuple[str, float]]:
@@ -519,7 +518,7 @@ class _Recorder:
 def _nothing_in_time(newest: Submission | None, due: float | None) -> HubrunsError:
     """Build the error for a repo without a submission that counts, given the `newest` that it has."""
     if newest is None or due is None:
-        return OutageError("It is not in the store.", _GO_ONLINE)
+        return not_stored()
     return RepoError(f"It has no commit until {iso_time(due)}.", "Ask the organiser for a later deadline.")
 
 
