@@ -20,6 +20,10 @@ _COMPILED_CODE = ("GameAssembly.so", "GameAssembly.dll")
 _HASH_DIGITS = 12
 # The modules that a line of Python imports, or imports from.
 _IMPORTED = re.compile(r"^\s*(?:from\s+([\w.]+)\s+import|import\s+([\w., ]+))", re.MULTILINE)
+# A script's variables, and its words: bare, or in quotes. A larger file is no wrapper.
+_VARIABLE = re.compile(r"\$\{[^}]*\}|\$\w+")
+_WORDS = (re.compile(r"[\w./~@+-]+"), re.compile(r"[\"']([^\"'\n\0]+)(?=[\"'])"))
+_WRAPPER_BYTES = 100_000
 PORT_FLAG = "--mlagents-port"
 _PLAY_PACKAGES = ("grpcio", "onnx", "onnxruntime")
 
@@ -70,21 +74,15 @@ def launch_command(executable: Path) -> list[str]:
 def identify_build(build: Path) -> str:
     """Return the build's name and the hash of its files, as in `Huggy@3fa9c1d2e4b5`.
 
-    All games of one Unity version have the same executable, so the game's data is hashed too. Raises
-    HubrunsError if that cannot be found, unless the build is a Python script, which may be the whole game.
+    All games of one Unity version have the same executable, so the game's data is hashed too. A wrapper
+    script's files include those of the games that it names.
     """
     executable = find_executable(build).resolve()
-    data = _data_files(executable)
-    if not data and executable.suffix != _SCRIPT:
-        raise _hidden_game(executable)
-    code = [path for path in map(executable.with_name, _COMPILED_CODE) if path.is_file()]
     whole = hashlib.sha256()
     try:
-        code += _imported_files(executable) if executable.suffix == _SCRIPT else ()
-        beside = {f"../{path.relative_to(executable.parent).as_posix()}": path for path in code}
-        files = {"": executable, **beside, **data}
-        for place, path in sorted(files.items()):
-            whole.update(os.fsencode(place) + b"\0" + sha256(path).encode())
+        for game in (executable, *_wrapped_games(executable)):
+            for place, path in sorted(_game_files(game).items()):
+                whole.update(os.fsencode(place) + b"\0" + sha256(path).encode())
     except OSError as error:
         raise HubrunsError(
             f"The build's file {error.filename} cannot be read: {error.strerror}.", "Unpack the build again."
@@ -92,25 +90,47 @@ def identify_build(build: Path) -> str:
     return f"{_game_name(executable)}@{whole.hexdigest()[:_HASH_DIGITS]}"
 
 
-def check_script_is_game(executable: Path, commands: Iterable[Sequence[str]]) -> None:
-    """Raise HubrunsError if a Python script that is known by its text alone has left the game to another.
+def check_game_is_identified(executable: Path, commands: Iterable[Sequence[str]]) -> None:
+    """Raise HubrunsError if a wrapper has started a game whose files `identify_build` does not hash.
 
-    `commands` are the command lines of the process that was launched, and of its descendants.
+    `commands` are the command lines of the process that was launched, and of its descendants. A game written
+    in Python may run from an installed package, which is never hashed.
     """
-    if executable.suffix != _SCRIPT or _data_files(executable.resolve()):
+    real = executable.resolve()
+    if _data_files(real):
         return
-    if any(PORT_FLAG in each and str(executable.absolute()) not in each for each in commands):
-        raise _hidden_game(executable)
+    known = {each.name for each in (executable, real, *_wrapped_games(real))}
+    for command in commands:
+        names = [Path(word).name for word in command]
+        if PORT_FLAG in command and known.isdisjoint(names) and not names[0].lower().startswith("python"):
+            raise HubrunsError(
+                f"{executable} hides its game's files, so a rebuilt game would go unnoticed.",
+                Message(
+                    "Give --build the game's own executable, write its whole path in the wrapper, or make {} "
+                    "a link to its data folder.",
+                    executable.with_name(f"{executable.stem}_Data"),
+                ),
+            )
 
 
-def _hidden_game(executable: Path) -> HubrunsError:
-    return HubrunsError(
-        f"{executable} has no {executable.stem}_Data folder beside it, so a rebuilt game would go unnoticed.",
-        Message(
-            "Give --build the game's own executable, and wrap the command instead, as in `xvfb-run hubruns`. "
-            "If you need a wrapper script, make that folder a link to the game's."
-        ),
-    )
+def _game_files(executable: Path) -> dict[str, Path]:
+    """Index the files that make a game by their place in it."""
+    code = [path for path in map(executable.with_name, _COMPILED_CODE) if path.is_file()]
+    code += _imported_files(executable) if executable.suffix == _SCRIPT else ()
+    beside = {f"../{path.relative_to(executable.parent).as_posix()}": path for path in code}
+    return {"": executable, **beside, **_data_files(executable)}
+
+
+def _wrapped_games(wrapper: Path) -> list[Path]:
+    """Find the Unity executables and Python scripts that a script without a data folder names."""
+    if wrapper.stat().st_size > _WRAPPER_BYTES or _data_files(wrapper):
+        return []
+    text = _VARIABLE.sub("", wrapper.read_text("utf-8", "replace"))
+    words = (os.path.expanduser(word) for pattern in _WORDS for word in pattern.findall(text))  # noqa: PTH111
+    # What follows a variable, as in "$HERE/Game.x86_64", is looked for beside the wrapper.
+    paths = (wrapper.parent / each for word in words for each in (word, word.lstrip("/")))
+    files = dict.fromkeys(path.resolve() for path in paths if os.path.isfile(path))  # noqa: PTH113
+    return [path for path in files if path != wrapper and (path.suffix == _SCRIPT or _data_files(path))]
 
 
 def _game_name(executable: Path) -> str:

@@ -15,10 +15,12 @@ from tests.play.test_match import GAME, build, match, out, players, rows_of  # n
 pytestmark = pytest.mark.play
 
 WRAPPERS = {
-    "run.sh": '#!/bin/sh\nexec {game} "$@"\n',
-    "run.x86_64": '#!/bin/sh\nexec {game} "$@"\n',
+    "run.sh": '#!/bin/sh\nexec "{game}" "$@"\n',
+    "run.x86_64": '#!/bin/sh\nHERE=$(dirname "$0")\n"$HERE/my build/Toy.x86_64" "$@"\n',
     "child.py": "import subprocess, sys\nsubprocess.run(['{game}', *sys.argv[1:]])\n",
     "replaced.py": "import os, sys\nos.execv('{game}', ['{game}', *sys.argv[1:]])\n",
+    # As with `docker run`, the process that stays is not the game's, and the path is computed.
+    "hidden.sh": """#!/bin/sh\nexec sh -c '"$0" "$@"; exit' "{game.parent}"/*.x86_64 "$@"\n""",
 }
 
 
@@ -28,16 +30,16 @@ def wrap(game, name):
     return wrapper
 
 
-@pytest.mark.parametrize("name", WRAPPERS)
-def test_a_wrapper_that_hides_its_game_plays_nothing(match, build, players, out, name):
-    result = match(players(0.9, 0.5), "--games", 2, build=wrap(build, name), code=1)
+def test_a_wrapper_that_hides_its_game_plays_nothing(match, build, players, out):
+    result = match(players(0.9, 0.5), "--games", 2, build=wrap(build, "hidden.sh"), code=1)
     assert "a rebuilt game would go unnoticed" in result.said and not out.exists()
 
 
-@pytest.mark.parametrize(("name", "data"), [("run.sh", "run_Data"), ("child.py", "child_Data")])
-def test_a_wrapper_beside_its_games_data_notices_a_rebuild(tmp_path, name, data):
-    game = write_build(tmp_path / "build", Walk("Toy", lengths=(5,)))
-    (tmp_path / data).symlink_to(game.with_name("Toy_Data"))
+@pytest.mark.parametrize("name", WRAPPERS)
+def test_a_rebuilt_game_is_noticed_behind_its_wrapper(tmp_path, name):
+    game = write_build(tmp_path / "my build", Walk("Toy", lengths=(5,)))
+    if name == "hidden.sh":
+        (tmp_path / "hidden_Data").symlink_to(game.with_name("Toy_Data"))
     policy = write_policy(tmp_path / "Toy.onnx", Walk("Toy"), 1.0)
     options = {"build": wrap(game, name), "episodes": 2, "out": tmp_path / "episodes.csv"}
     (first,) = hubruns.evaluate(policy, **options).evaluations

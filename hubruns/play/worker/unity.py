@@ -13,7 +13,7 @@ import psutil
 
 from hubruns.core.errors import HubrunsError
 from hubruns.core.play import BuildBehavior, PlaySettings
-from hubruns.play.builds import PORT_FLAG, check_script_is_game, find_executable, launch_command
+from hubruns.play.builds import PORT_FLAG, check_game_is_identified, find_executable, launch_command
 from hubruns.play.messages import BUILD_EXITED, BuildError
 from hubruns.play.scratch import Heartbeat, ScratchFolder, kill_process_group, quote_logs
 from hubruns.play.worker.client import BuildQuitError, Client
@@ -52,7 +52,7 @@ class Build:
         heartbeat.connected = True
         heartbeat.beat()
         try:
-            check_script_is_game(executable, _command_lines(self._process.pid))
+            check_game_is_identified(executable, _command_lines(self._process.pid))
         except HubrunsError as error:
             raise BuildError(error.cause, error.fix) from None
 
