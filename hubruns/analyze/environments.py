@@ -57,6 +57,8 @@ _LONGEST_EPISODE = {"SnowballTarget": 200} | dict.fromkeys(
 # These pay 0.1 for each decision, and -1 once if the ball falls.
 _BALANCING = ("3DBall", "3DBallHard")
 _BALANCING_REWARD, _BALANCING_MARGIN = 0.1, 1.2
+# These pay from 0 to 1 for each step, and -1 for a fall, so no window's mean comes near this reward.
+_WALKING, _LEAST_WALKING_REWARD = ("Walker", "Crawler", "Worm"), -10
 # What a build's name may hold beside the environment's, without being another game's.
 _BUILD_WORDS = re.compile(
     r"environment|env|executable|exe|app|build|unity|windows|win|linux|macos|mac|osx|x86|x64|arm"
@@ -114,6 +116,10 @@ def contradicts(behavior: Behavior) -> bool:
         return False
     if published.conditional and score and score.mean > SCALE_FACTOR * published.reward:
         return True
+    if name in _WALKING and score:
+        curve = behavior.curves.get(REWARD)
+        if min((score.mean, *(curve.values if curve else ()))) < _LEAST_WALKING_REWARD:
+            return True
     return _is_other_game(behavior, name) or (name in _BALANCING and _pays_for_balancing(behavior) is False)
 
 

@@ -35,6 +35,8 @@ def passed(students):
     ("env", "outcomes"),
     [
         ("Walker", [(9000, 500), (3000, 500), (40, 500)]),
+        # In Unity's, the worst that can happen is a fall, for -1.
+        ("Walker", [(40, 900), (-120, 900), (-500, 900)]),
         # Unity's pays 0.1 for each decision.
         ("3DBall", [(120, 50), (20, 50), (8, 400)]),
         ("Pyramids", [(1.8, 3000), (0.5, 5000)]),
@@ -49,7 +51,7 @@ def test_a_class_with_its_own_game_needs_its_own_pass_mark(grade, env, outcomes)
 @pytest.mark.parametrize(
     ("env", "outcomes", "expected"),
     [
-        ("Walker", [(2, 20), (30, 60), (400, 300)], ["no"] * 3),
+        ("Walker", [(-1, 20), (30, 60), (400, 300)], ["no"] * 3),
         ("3DBall", [(1.2, 22), (4, 50), (100, 999)], ["no", "no", "yes"]),
         ("3DBall", [(1.2, 22), (4, 50), (100, 999), (150, 20)], ["no", "no", "yes", "review"]),
     ],
