@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Literal
 
 from hubruns.advice.model import Departure, Leaders, RunAdvice, SameGame
-from hubruns.advice.remedies import remedies, repeats_failure
 from hubruns.advice.suggestions import (
     Peer,
     one_per_author,
     peer_at,
     possible_changes,
+    remedies,
+    repeats_failure,
     select_suggestions,
     step_most_reached,
 )

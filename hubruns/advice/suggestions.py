@@ -1,4 +1,4 @@
-"""Finding the changes of settings that other authors made, and testing which go with better scores.
+"""The changes of settings to suggest: those that go with other authors' better scores, and remedies.
 
 docs/statistics.md gives the simulated error rates.
 """
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hubruns.advice.model import Suggestion
+from hubruns.advice.model import Remedy, Suggestion
 from hubruns.analyze.leaders import may_lead, training_settings
 from hubruns.analyze.metric import Metric, reached
 from hubruns.analyze.student_t import critical_value, two_sided_p
@@ -21,7 +21,8 @@ from hubruns.comparison.estimates import ERROR_RATE
 from hubruns.comparison.measure import curve_points
 from hubruns.comparison.regression import regress
 from hubruns.core.board import Row
-from hubruns.core.run import Behavior
+from hubruns.core.run import Behavior, Finding, Trend
+from hubruns.core.wording import short_steps
 
 # The common step is the largest that this share of the authors reached.
 SHARE_AT_STEP = 0.75
@@ -53,6 +54,13 @@ _NO_LARGER_THAN = (
 _Sides = tuple[frozenset[int], frozenset[int]]
 
 MOST_ROUNDS = 3
+LEARNING_RATE, BETA = "hyperparameters.learning_rate", "hyperparameters.beta"
+# A setting is moved by this factor where the run's history shows no better value.
+FACTOR = 3
+# The top of the range that the ML-Agents manual calls typical.
+HIGHEST_TYPICAL_RATE = 1e-3
+# A higher value of any of these makes the policy's updates larger.
+_UPDATE_SIZES = (LEARNING_RATE, "hyperparameters.epsilon", "hyperparameters.num_epoch")
 
 
 class Peer(NamedTuple):
@@ -336,3 +344,46 @@ def _effect(
         return None
     p = two_sided_p(float(min(fit.t[0], fit.rank_t[0])), fit.freedom)
     return _Effect(change, float(fit.gain[0]), float(fit.error[0]), fit.freedom, p)
+
+
+def remedies(behavior: Behavior, trend: Trend | None, findings: Sequence[Finding]) -> Iterator[Remedy]:
+    """Yield the changes that the behavior's findings advise: a lower rate, or a higher entropy bonus."""
+    codes = {finding.code for finding in findings}
+    rate, beta = behavior.settings.get(LEARNING_RATE), behavior.settings.get(BETA)
+    if "collapsed" in codes and trend and _is_positive(rate):
+        yield _lower_rate(behavior, behavior.settings[LEARNING_RATE], trend.peak.from_step)
+    if "entropy-collapse" in codes and isinstance(beta, int | float) and beta > 0:
+        yield Remedy(BETA, beta, _rounded(FACTOR * beta), "The policy stopped exploring.")
+
+
+def repeats_failure(findings: Sequence[Finding], setting: str, current: Any, suggested: Any) -> bool:
+    """Check whether a change would give more of what the findings say has collapsed."""
+    codes = {finding.code for finding in findings}
+    numbers = _is_positive(current) and isinstance(suggested, int | float)
+    if setting == BETA:
+        return "entropy-collapse" in codes and numbers and suggested < current
+    if codes.isdisjoint(("collapsed", "elo-falling")):
+        return False
+    if setting == f"{LEARNING_RATE}_schedule":
+        return bool(suggested == "constant")
+    return setting in _UPDATE_SIZES and numbers and suggested > current
+
+
+def _lower_rate(behavior: Behavior, rate: float, peak_step: int) -> Remedy:
+    """Go back to the rate with which the run reached its peak if that was lower, and else cut the rate."""
+    since = (c for c in behavior.setting_changes if c.key == LEARNING_RATE and c.step >= peak_step)
+    if (change := next(since, None)) and _is_positive(change.before) and change.before < rate:
+        reason = f"Training collapsed. It had this rate until step {short_steps(change.step)}, at its best."
+        return Remedy(LEARNING_RATE, rate, change.before, reason)
+    lower = min(_rounded(rate / FACTOR), HIGHEST_TYPICAL_RATE)
+    return Remedy(LEARNING_RATE, rate, lower, "Training collapsed, and smaller updates are steadier.")
+
+
+def _is_positive(value: object) -> bool:
+    """Check whether a setting is a number above 0."""
+    return isinstance(value, int | float) and value > 0
+
+
+def _rounded(value: float) -> float:
+    """Round to two significant digits."""
+    return float(f"{value:.2g}")

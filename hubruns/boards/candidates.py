@@ -14,7 +14,7 @@ from hubruns.analyze.copies import File
 from hubruns.boards.entries import Entries
 from hubruns.core.board import Entry, Summary, View
 from hubruns.core.errors import BadFileError
-from hubruns.core.progress import Progress
+from hubruns.core.options import Progress
 from hubruns.core.repo import MARK_DIGITS, PastCommit, Record
 from hubruns.parse.onnx_weights import weights_hash
 from hubruns.sources.commits import StoredCommit

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal
 
-from hubruns.analyze.flags import claimed_mean
+from hubruns.analyze.board import claimed_mean
 from hubruns.analyze.metric import Metric, metric_of
 from hubruns.core.board import Board, Row, Rules
 from hubruns.core.wording import counted, number, short_steps

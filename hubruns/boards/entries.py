@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from hubruns.analyze import environments
-from hubruns.analyze.flags import claim_for
+from hubruns.analyze.board import claim_for
 from hubruns.core.board import Entry, Summary, Unranked, View
 from hubruns.sources.commits import StoredCommit
 from hubruns.sources.pipeline import run_pipeline

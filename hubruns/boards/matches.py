@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from hubruns.analyze.board import Admission
-from hubruns.analyze.flags import Flagger
+from hubruns.analyze.board import Admission, Flagger
 from hubruns.analyze.metric import RATING, Metric, metric_named
 from hubruns.boards.entries import Entries
 from hubruns.boards.lineup import Lineup, check_in_time, line_up

@@ -12,8 +12,7 @@ from hubruns import HubrunsError, UsageError, __version__
 from hubruns.cli import output
 from hubruns.cli.community import contest, fetch, grade, leaderboard, match, store
 from hubruns.cli.research import compare, export
-from hubruns.cli.runs import advise, card, evaluate, push, show
-from hubruns.cli.watch import watch
+from hubruns.cli.runs import advise, card, evaluate, push, show, watch
 
 # The commands by the heading under which `--help` lists them.
 _SECTIONS = {

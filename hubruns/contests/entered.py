@@ -13,9 +13,9 @@ from hubruns.contests.contest_file import AssignmentRules
 from hubruns.contests.roster_entries import NoScore, RosterEntry, read_roster_entries
 from hubruns.core.board import Entry, Unranked, View
 from hubruns.core.errors import BadFileError, MissingRepoError, OutageError, RepoError
+from hubruns.core.options import Progress
 from hubruns.core.parallel import in_threads
 from hubruns.core.play import PolicyFile, combined_hash
-from hubruns.core.progress import Progress
 from hubruns.sources.commits import RepoRequest
 from hubruns.sources.deadlines import Submission
 from hubruns.sources.ledger import Scoring, SubmittedRun

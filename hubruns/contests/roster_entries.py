@@ -20,11 +20,17 @@ from hubruns.core.wording import listed
 from hubruns.parse.tables.sheet import find_column, normalized
 from hubruns.sources.addresses import HubSource
 from hubruns.sources.commits import GO_ONLINE, RepoRequest
-from hubruns.sources.known_repos import KnownRepos
 from hubruns.sources.ledger import Ledger
 from hubruns.sources.ledger_file import Event
 from hubruns.sources.roster_cells import account_in, ids_among_words, is_blank, repos_in
-from hubruns.sources.rosters import GIVE_A_LINK, cell_position, column_title, read_roster, say_what_is_read
+from hubruns.sources.rosters import (
+    GIVE_A_LINK,
+    KnownRepos,
+    cell_position,
+    column_title,
+    read_roster,
+    say_what_is_read,
+)
 from hubruns.sources.workspace import Workspace
 
 _MOST_NAMED = 4

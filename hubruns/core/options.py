@@ -10,10 +10,9 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 
-from hubruns.core.progress import Progress
-
 if TYPE_CHECKING:
     from hubruns.core.run import Run
+
 
 PathLike = str | os.PathLike[str]
 Names = str | Sequence[str] | None
@@ -29,6 +28,19 @@ DEFAULT_TIME_SCALE = 20.0
 Kind = Literal[
     "text", "texts", "columns", "path", "location", "locations", "integer", "number", "switch", "python"
 ]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`done` of `total` pieces of work are finished. `unit` names them, as "repos" or "games" does.
+
+    `bytes` counts what has been downloaded or uploaded for them.
+    """
+
+    unit: str
+    done: int
+    total: int
+    bytes: int = 0
 
 
 @dataclass(frozen=True)

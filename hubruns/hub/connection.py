@@ -1,4 +1,8 @@
-"""What all requests to the Hub share: its address, the token, the quotas, redirects, retries and warnings."""
+"""What all requests to the Hub share: its address, the token, the quotas, redirects, retries and warnings.
+
+Reads use requests, because huggingface_hub's paged calls have no timeout, hide the quota headers and cannot
+go on from a failed page. Redirects are followed here, so that only the Hub's host gets the token.
+"""
 
 from __future__ import annotations
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from hubruns.core.board import Unranked
 from hubruns.core.errors import HubrunsError, UsageError
 from hubruns.core.evaluation import AgentReturn, Batch, CheckpointChoice, Evaluation, Purpose
+from hubruns.core.options import Progress
 from hubruns.core.play import PolicyFile
-from hubruns.core.progress import Progress
 from hubruns.core.wording import counted
 from hubruns.parse.onnx_external import PolicyBytes
 from hubruns.play.messages import (

@@ -11,8 +11,8 @@ from hubruns.core import limits
 from hubruns.core.board import Unranked
 from hubruns.core.errors import HubrunsError, Message, UsageError
 from hubruns.core.match import LeagueConfig, MatchFile, NamedMatchFile
+from hubruns.core.options import Progress
 from hubruns.core.play import Game, GameResult, PolicyFile, game_name, side_behaviors
-from hubruns.core.progress import Progress
 from hubruns.parse.onnx_external import PolicyBytes
 from hubruns.play.messages import (
     BuildFailure,

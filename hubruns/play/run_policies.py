@@ -17,9 +17,9 @@ from hubruns.boards.players import player_hash
 from hubruns.core import limits
 from hubruns.core.board import Unranked
 from hubruns.core.errors import BadFileError, HubrunsError, OutageError, RepoError
+from hubruns.core.options import Progress
 from hubruns.core.parallel import in_threads
 from hubruns.core.play import PolicyFile, Setup, game_name, side_behaviors
-from hubruns.core.progress import Progress
 from hubruns.core.run import Origin, Score
 from hubruns.core.wording import counted, listed
 from hubruns.play.pool import WorkerPool

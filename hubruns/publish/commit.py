@@ -22,7 +22,7 @@ from hubruns.core.errors import (
     RepoError,
 )
 from hubruns.core.hashes import has_hash
-from hubruns.core.progress import Progress
+from hubruns.core.options import Progress
 from hubruns.core.repo import FileHash, Listing
 from hubruns.hub import writes
 from hubruns.hub.connection import Connection

@@ -1,4 +1,7 @@
-"""Reports as blocks (headings, paragraphs, tables), rendered for a terminal, as Markdown or as HTML."""
+"""Reports as blocks (headings, paragraphs, tables), rendered for a terminal, as Markdown or as HTML.
+
+tabulate sets the tables. Their cells are wrapped first, because it would cut names anywhere.
+"""
 
 from __future__ import annotations
 

@@ -1,10 +1,13 @@
-"""A progress bar on standard error, for a terminal or a notebook."""
+"""A progress bar on standard error, for a terminal or a notebook.
+
+It is tqdm's, since rich's needs ipywidgets in a notebook.
+"""
 
 import sys
 import time
 from typing import Any
 
-from hubruns.core.progress import Progress
+from hubruns.core.options import Progress
 from hubruns.core.wording import size
 
 _LAYOUT = "{percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} {unit}{postfix}, {remaining} left"

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from hubruns.analyze.flags import claim_for
+from hubruns.analyze.board import claim_for
 from hubruns.core.errors import HubrunsError, Message, MissingRepoError, OutageError, RepoError
+from hubruns.core.options import Progress
 from hubruns.core.parallel import in_threads
-from hubruns.core.progress import Progress
 from hubruns.core.repo import MISSING_FILE, Record
 from hubruns.core.wording import iso_time
 from hubruns.sources.commits import RepoRequest, StoredCommit, from_store

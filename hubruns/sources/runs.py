@@ -8,8 +8,8 @@ from functools import partial
 from typing import cast
 
 from hubruns.core.files import RunFiles
+from hubruns.core.options import Progress
 from hubruns.core.parallel import Failure, in_processes
-from hubruns.core.progress import Progress
 from hubruns.core.run import AnyRun, Origin, Run
 from hubruns.sources.commits import StoredCommit
 from hubruns.sources.pipeline import run_pipeline

@@ -11,9 +11,8 @@ from typing import cast
 
 from hubruns.analyze.environments import spelled
 from hubruns.core.errors import UsageError
-from hubruns.core.options import DOWNLOAD_JOBS, DeadlineOptions, PathLike, SelectionOptions
+from hubruns.core.options import DOWNLOAD_JOBS, DeadlineOptions, PathLike, Progress, SelectionOptions
 from hubruns.core.parallel import usable_cores
-from hubruns.core.progress import Progress
 from hubruns.core.repo import HubWarning
 from hubruns.core.run import Run
 from hubruns.parse.arguments import names, parse_deadline

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from hubruns.analyze.flags import claim_for
+from hubruns.analyze.board import claim_for
 from hubruns.core import limits
 from hubruns.core.board import Summary, View
 from hubruns.core.errors import BadFileError, HubrunsError, MissingRepoError, OutageError, RepoError

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from hubruns.core.board import PageKey, Summary, View
 from hubruns.core.files import RunFiles
+from hubruns.core.options import Progress
 from hubruns.core.parallel import Failure, in_processes
-from hubruns.core.progress import Progress
 from hubruns.core.run import Behavior, Run
 from hubruns.sources.commits import StoredCommit
 from hubruns.sources.repos import check_intact, restore_if_damaged

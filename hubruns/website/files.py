@@ -32,7 +32,7 @@ from hubruns.website.page_format import Curves, Outline, StoredPage, decode_stor
 if TYPE_CHECKING:
     # These start numpy's threads, after which the workers that parse could no longer be forked.
     from hubruns.website.community import Community
-    from hubruns.website.league import LeaguePages
+    from hubruns.website.run_page import LeaguePages
 
 FIRST_PAGE = "index.html"
 BOARD_JSON = "leaderboard.json"
@@ -187,7 +187,7 @@ def _league(standings: Standings, section: Section) -> LeaguePages | None:
     matches = section.board.matches
     if matches is None or not section.board.rows or not metric_of(section.board).from_matches:
         return None
-    from hubruns.website.league import LeaguePages
+    from hubruns.website.run_page import LeaguePages
 
     return LeaguePages(section.board, matches, standings.rules)
 

@@ -1,4 +1,4 @@
-"""What a site shows on one run's page, small enough to keep for thousands of runs."""
+"""What a site shows of each run and of players' matches, small enough to keep for thousands of runs."""
 
 from collections.abc import Iterator
 
@@ -11,11 +11,14 @@ from hubruns.analyze.score import initial_elo, reward_tag
 from hubruns.analyze.timeline import resume_steps, time_profile
 from hubruns.analyze.trend import better_checkpoint
 from hubruns.boards.run_text import behavior_rows, run_rows
+from hubruns.core.board import Board, Rules
+from hubruns.core.match import Matches
 from hubruns.core.redaction import publishable_settings
 from hubruns.core.run import DEFAULT_ELO, ELO, ENTROPY, Behavior, Finding, Run
 from hubruns.core.wording import counted, duration
 from hubruns.report import phrases
-from hubruns.report.escape import public_text
+from hubruns.report.escape import plain, public_text
+from hubruns.results.ratings import history
 from hubruns.website.downsampling import CurvePacker, sample, sketch
 from hubruns.website.page_format import Outline, PageCurve, StoredPage
 
@@ -24,6 +27,7 @@ MAX_SETTINGS = 500
 _MAX_MARKS = 100
 # These curves follow the metrics' own, and get the community's band as those do.
 _COMMON_TAGS = ("Environment/Episode Length", ENTROPY, "Losses/Policy Loss", "Losses/Value Loss")
+HEAD_TO_HEAD_PLAYERS = 12
 
 
 def run_page(run: Run, behavior: Behavior | None) -> bytes:
@@ -169,3 +173,44 @@ def _compared_settings(behavior: Behavior) -> bytes:
         for key, value in training_settings(behavior.settings).items()
     }
     return msgspec.json.encode(compared)
+
+
+class LeaguePages:
+    """The pages of the players on a board that is ranked by `matches`, as `scripts/types.js` has them."""
+
+    def __init__(self, board: Board, matches: Matches, rules: Rules) -> None:
+        self._board = board
+        self._records = history.records(matches)
+        self._recent = history.recent_games(matches)
+        self._history = history.rating_history(matches, rules.start, rules.k)
+        self._escaped = {name: plain(name) for name in matches.players}
+
+    def has(self, name: str) -> bool:
+        """Tell whether a player of this name has played."""
+        return name in self._records
+
+    def player(self, name: str) -> dict[str, object]:
+        """Build the `Player` of one who has played."""
+        records = self._records[name]
+        return {
+            "opponents": {
+                "name": [self._escaped[record.opponent] for record in records],
+                "wins": [record.wins for record in records],
+                "draws": [record.draws for record in records],
+                "losses": [record.losses for record in records],
+            },
+            "recent": [
+                game._asdict() | {"opponent": self._escaped[game.opponent]} for game in self._recent[name]
+            ],
+            "ratings": [value and round(value, 2) for value in self._history.ratings[name]],
+        }
+
+    def summary(self) -> dict[str, object]:
+        """Build the `League`, with a head-to-head table of the top players in the first group."""
+        rows = self._board.rows[:HEAD_TO_HEAD_PLAYERS]
+        names = [row.name for row in rows if row.group == rows[0].group]
+        meetings = []
+        for name in names:
+            met = {each.opponent: (each.wins, each.draws, each.losses) for each in self._records[name]}
+            meetings.append([met.get(other) for other in names])
+        return {"played": self._history.played, "meetings": meetings}

@@ -16,8 +16,7 @@ from hubruns.core import limits
 from hubruns.core.redaction import is_path
 from hubruns.core.run import GROUP_REWARD, REWARD, Curve, Launch, NewestEvents, SettingChange, Tallies
 from hubruns.parse.mlagents.documents import as_count, flatten
-from hubruns.parse.tensorboard.events import EventFile
-from hubruns.parse.tensorboard.series import LaunchLog, TagSeries
+from hubruns.parse.tensorboard.events import EventFile, LaunchLog, TagSeries
 
 # A launch's last reward is averaged over this many summaries.
 _LAST_WINDOWS = 3

@@ -8,7 +8,7 @@ from hubruns.core.errors import BadFileError, OverLimitError
 from hubruns.core.run import ELO, ENTROPY, REWARD
 from hubruns.parse import text
 from hubruns.parse.mlagents.documents import as_count, as_number
-from hubruns.parse.tensorboard.series import LaunchLog, TagSeries
+from hubruns.parse.tensorboard.events import LaunchLog, TagSeries
 
 _STEPS = "steps"
 _SEPARATORS = ",;\t"

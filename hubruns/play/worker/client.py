@@ -1,4 +1,7 @@
-"""Python's side of the ML-Agents protocol: a gRPC server, which the build calls once for each step."""
+"""Python's side of the ML-Agents protocol: a gRPC server, which the build calls once for each step.
+
+Unity's own client, `mlagents_envs`, installs only up to Python 3.10.12.
+"""
 
 from __future__ import annotations
 

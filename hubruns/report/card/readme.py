@@ -1,4 +1,7 @@
-"""Putting our section into a README, as text, so that every other byte stays."""
+"""Putting our section into a README, as text, so that every other byte stays.
+
+huggingface_hub's `ModelCard` drops comments, and changes values such as `no` and `1.10`.
+"""
 
 import re
 from collections.abc import Sequence

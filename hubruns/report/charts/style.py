@@ -1,7 +1,8 @@
 """The look of our matplotlib figures, their text, and rendering them as SVG, PNG or PDF.
 
 Lengths are in pixels of 1/96 inch.
-pyplot is never imported, and matplotlib's settings are ours only while a figure is built or saved.
+pyplot is never imported, and matplotlib's settings are ours only while a figure is built or saved. So
+draw from one thread.
 """
 
 import io
