@@ -6,7 +6,7 @@ The names in `__all__` are the whole public API. Every submodule is private.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each name is imported from its module when it is first used, so that a command loads only what it needs.
 _MODULES = {
