@@ -64,11 +64,15 @@ def shared_options():
 
 
 def option_list(name):
-    """A shared group's options, or a command's usage and the options that no group describes."""
+    """The options of a shared group, or a section for each of the "commands"."""
     groups = shared_options()
     if name in groups:
         return option_bullets(groups[name].values())
-    command = COMMANDS[name]
+    return "\n".join(command_section(*each, groups) for each in COMMANDS.items())
+
+
+def command_section(name, command, groups):
+    """A command's usage, and the options that none of the shared `groups` describes."""
     options = {key: each for key, each in command.options.items() if not each.hidden}
     described = {key for group in groups.values() for key, each in group.items() if options.get(key) == each}
     whole = [title for title, group in groups.items() if group.keys() <= command.options.keys()]
@@ -81,10 +85,12 @@ def option_list(name):
         for each in command.params
         if isinstance(each, click.Argument)
     ]
-    usage = f"`{' '.join(['hubruns', name, *arguments])}`"
+    usage = " ".join(["## hubruns", name, *arguments])
     summary = command.help.partition("\n")[0]
     own = option_bullets(each for key, each in options.items() if key not in described)
-    return f"{usage}: {summary}" + f" Takes {listed(takes, 9)}." * bool(takes) + "\n" + f"\n{own}" * bool(own)
+    return (
+        f"{usage}\n\n{summary}" + f" Takes {listed(takes, 9)}." * bool(takes) + "\n" + f"\n{own}" * bool(own)
+    )
 
 
 def effects(code):

@@ -45,7 +45,7 @@ def test_the_generated_tables_are_current(page):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_is_documented(name):
-    assert f"<!-- options {name} -->" in PAGES["commands.md"]
+    assert f"## hubruns {name}" in PAGES["commands.md"]
 
 
 def test_every_name_and_key_is_documented(cli):
