@@ -20,8 +20,8 @@ _COMPILED_CODE = ("GameAssembly.so", "GameAssembly.dll")
 _HASH_DIGITS = 12
 # The modules that a line of Python imports, or imports from.
 _IMPORTED = re.compile(r"^\s*(?:from\s+([\w.]+)\s+import|import\s+([\w., ]+))", re.MULTILINE)
-# A script's variables, and its words: bare, or in quotes. A larger file is no wrapper.
-_VARIABLE = re.compile(r"\$\{[^}]*\}|\$\w+")
+# A script's variables and substitutions, and its words: bare, or in quotes. A larger file is no wrapper.
+_VARIABLE = re.compile(r"\$\{[^}]*\}|\$\([^)]*\)|\$\w+")
 _WORDS = (re.compile(r"[\w./~@+-]+"), re.compile(r"[\"']([^\"'\n\0]+)(?=[\"'])"))
 _WRAPPER_BYTES = 100_000
 PORT_FLAG = "--mlagents-port"
@@ -102,7 +102,7 @@ def check_game_is_identified(executable: Path, commands: Iterable[Sequence[str]]
     known = {each.name for each in (executable, real, *_wrapped_games(real))}
     for command in commands:
         names = [Path(word).name for word in command]
-        if PORT_FLAG in command and known.isdisjoint(names) and not names[0].lower().startswith("python"):
+        if PORT_FLAG in command and known.isdisjoint(names) and not _runs_module(names):
             raise HubrunsError(
                 f"{executable} hides its game's files, so a rebuilt game would go unnoticed.",
                 Message(
@@ -111,6 +111,10 @@ def check_game_is_identified(executable: Path, commands: Iterable[Sequence[str]]
                     executable.with_name(f"{executable.stem}_Data"),
                 ),
             )
+
+
+def _runs_module(command: Sequence[str]) -> bool:
+    return command[0].lower().startswith("python") and "-m" in command
 
 
 def _game_files(executable: Path) -> dict[str, Path]:
@@ -126,10 +130,14 @@ def _wrapped_games(wrapper: Path) -> list[Path]:
     if wrapper.stat().st_size > _WRAPPER_BYTES or _data_files(wrapper):
         return []
     text = _VARIABLE.sub("", wrapper.read_text("utf-8", "replace"))
-    words = (os.path.expanduser(word) for pattern in _WORDS for word in pattern.findall(text))  # noqa: PTH111
-    # What follows a variable, as in "$HERE/Game.x86_64", is looked for beside the wrapper.
-    paths = (wrapper.parent / each for word in words for each in (word, word.lstrip("/")))
-    files = dict.fromkeys(path.resolve() for path in paths if os.path.isfile(path))  # noqa: PTH113
+    # Unlike Path's methods, those of os.path take any text without raising.
+    words = [os.path.expanduser(word) for pattern in _WORDS for word in pattern.findall(text)]  # noqa: PTH111
+    # What follows a variable, as in "$HERE/Game.x86_64", is looked for beside the wrapper too.
+    names = dict.fromkeys(each for word in words for each in (word, word.lstrip("/")))
+    # The script may change to any folder that it names.
+    folders = dict.fromkeys(filter(os.path.isdir, (wrapper.parent / name for name in ("", *names))))
+    paths = (folder / name for folder in folders for name in names)
+    files = dict.fromkeys(path.resolve() for path in filter(os.path.isfile, paths))
     return [path for path in files if path != wrapper and (path.suffix == _SCRIPT or _data_files(path))]
 
 

@@ -3,13 +3,14 @@
 # ruff: noqa: F811 (the fixtures are imported)
 
 import shutil
+import sys
 
 import pytest
 
 import hubruns
 from examples.standin import Soccer, Walk, write_build, write_player, write_policy
 from tests.live.test_forced import forced
-from tests.logs import files_of, run_files, save
+from tests.logs import ROOT, files_of, run_files, save
 from tests.play.test_match import GAME, build, match, out, players, rows_of  # noqa: F401
 
 pytestmark = pytest.mark.play
@@ -17,6 +18,7 @@ pytestmark = pytest.mark.play
 WRAPPERS = {
     "run.sh": '#!/bin/sh\nexec "{game}" "$@"\n',
     "run.x86_64": '#!/bin/sh\nHERE=$(dirname "$0")\n"$HERE/my build/Toy.x86_64" "$@"\n',
+    "moving.sh": '#!/bin/sh\ncd "$(dirname "$0")/my build"\nexec ./Toy.x86_64 "$@"\n',
     "child.py": "import subprocess, sys\nsubprocess.run(['{game}', *sys.argv[1:]])\n",
     "replaced.py": "import os, sys\nos.execv('{game}', ['{game}', *sys.argv[1:]])\n",
     # As with `docker run`, the process that stays is not the game's, and the path is computed.
@@ -33,6 +35,15 @@ def wrap(game, name):
 def test_a_wrapper_that_hides_its_game_plays_nothing(match, build, players, out):
     result = match(players(0.9, 0.5), "--games", 2, build=wrap(build, "hidden.sh"), code=1)
     assert "a rebuilt game would go unnoticed" in result.said and not out.exists()
+
+
+def test_a_python_game_behind_a_computed_path_plays_nothing(tmp_path):
+    (wrapper := tmp_path / "run.sh").write_text(
+        f'#!/bin/sh\nexec {sys.executable} "{ROOT}"/examples/pen*.py "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    with pytest.raises(hubruns.HubrunsError, match="a rebuilt game would go unnoticed"):
+        hubruns.evaluate(ROOT / "examples/first", build=wrapper, episodes=2)
 
 
 @pytest.mark.parametrize("name", WRAPPERS)
