@@ -24,12 +24,13 @@ def compare(sources: tuple[str, ...], form: str, **options: Any) -> None:
         if "size" in drawing and plot.lower().endswith(".html"):
             output.say("--size has no effect on a page, which fits its window.")
         figure = result.plot(None, **{"by": "time" if "at_time" in options else "step", **drawing})
-        figure.save(plot)
-        if not figure.holds_caption(plot):
-            if form == "latex":
-                output.write([figure.to_latex(plot)])
-            else:
-                output.say(f"Caption: {figure.caption}")
+        figure.save(plot, caption=form != "latex")
+        if form == "latex" and not plot.lower().endswith(".html"):
+            output.write([figure.to_latex(plot)])
+        elif not figure.holds_caption(plot):
+            output.say(f"Caption: {figure.caption}")
+        if form == "latex" and not plot.lower().endswith((".pdf", ".png")):
+            output.say(f"pdflatex cannot include {plot}. Give --plot a .pdf or .png file.")
         for note in figure.notes:
             output.say(note)
     output.finish(result.errors, result.unranked)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from hubruns.analyze import environments, settings
 from hubruns.analyze.fingerprints import identify
@@ -16,10 +17,10 @@ from hubruns.comparison.grouping import RunGroup, find_group
 from hubruns.comparison.measure import (
     Measurement,
     Played,
+    RunLength,
     Scorer,
     common_step,
     steps_to_target,
-    training_key,
 )
 from hubruns.comparison.model import (
     FOLDER,
@@ -32,6 +33,7 @@ from hubruns.comparison.model import (
     Member,
     Trial,
 )
+from hubruns.comparison.repeats import repeated_trainings
 from hubruns.comparison.verdicts import Sample, Stray
 from hubruns.core.codes import look_up
 from hubruns.core.errors import Message, UsageError
@@ -48,10 +50,12 @@ def compare_behavior(
     terms: ComparisonOptions,
     played: Played | None,
     unsure: Sequence[Member],
+    length: RunLength | None = None,
 ) -> ComparedBehavior:
     """Take each run's score at the common step or time, or as it `played`, and test the groups.
 
     The `unsure` runs may or may not be among those that the user chose. They count only if they were lost.
+    `length` is the common step, if that has been chosen already.
     """
     group_names = {member: group.name for group in groups for member in group.members}
     grouped = [member for member in members if member in group_names]
@@ -60,13 +64,15 @@ def compare_behavior(
     target_of, target = (metric, None) if played else _target(name, members, metric, terms)
     scorer = Scorer(metric, terms.stat, target)
     baseline = None if terms.baseline is None else find_group(terms.baseline, groups)
-    preferred = _by_precedence(members, groups, baseline, played)
+    # A folder that was copied or renamed no longer has the name of its run id.
+    originals_first = sorted(members, key=lambda m: m.name.rpartition("/")[2] != m.run.run_id)
+    preferred = _by_precedence(originals_first, groups, baseline, played)
     originals = _repeats([*preferred, *unsure], _fingerprint)
 
     step, shortest = terms.at_step, None
     if step is None and terms.at_time is None and not played:
         distinct = [[member for member in group.members if member not in originals] for group in groups]
-        step, shortest = common_step(distinct, baseline, scorer) or (None, None)
+        step, shortest = length or common_step(distinct, baseline, scorer) or (None, None)
     scores = {
         member: played.scores[member.name] if played else scorer.of_member(member, step, terms.at_time)
         for member in (*members, *unsure)
@@ -79,6 +85,11 @@ def compare_behavior(
         trainings = (member for member in preferred if member not in originals)
         for member, first in _repeats(trainings, lambda m: played.policies.get(m.name)).items():
             scores[member] = Measurement(member.behavior, f"same policy as {first}")
+    distinct_runs = (member for member in grouped if member not in originals)
+    longest = sorted(distinct_runs, key=lambda member: -(member.behavior.steps or 0))
+    ordered = _by_precedence(longest, groups, baseline, played)
+    for member, reason in repeated_trainings(ordered, scores, group_names, metric, bool(played)):
+        leave_out(member, reason)
     failed = {
         member: found.value
         for member, found in scores.items()
@@ -89,10 +100,6 @@ def compare_behavior(
             leave_out(member, "in none of the groups")
         elif member in originals:
             leave_out(member, f"same logs as {originals[member]}")
-    # Counting a run before it branched off another would pass one training off as two seeds that agree.
-    scored = (member for member in preferred if not scores[member].no_score_reason)
-    for member, first in _repeats(scored, lambda m: training_key(scores[m], metric)).items():
-        leave_out(member, f"same training as {first} until then")
 
     differing = settings.differing([member.settings for member in members])
     # Only such a score can be skewed. No verdict takes a lost run's at face value, so that needs no flag.
@@ -222,6 +229,8 @@ def _flags(member: Member, scored: Behavior, averaged: Metric | None) -> tuple[s
     """List what makes comparing a run unfair. Its score may be the late mean of an `averaged` curve."""
     # What skews the score at the run's end need not skew the one that is compared, and the other way round.
     codes = {code for code in member.findings if not look_up(code).skews_score}
+    if not member.behavior.setting_changes:
+        codes.discard("settings-changed")
     if averaged and (skewed := skew(member.run, scored, None if averaged.is_reward else averaged.name)):
         codes.add(skewed.code)
     return tuple(code for code in FLAGGED_FINDINGS if code in codes)
@@ -282,8 +291,12 @@ def _with_groups(
     found, effects = verdicts.judge(
         [] if compared.played_itself else samples, reference, compared.fewer_is_better, strays
     )
-    if compared.played:
-        effects = [replace(e, reason="unplayed") if e.reason == "ended-early" else e for e in effects]
+    # Where lost runs prevent a verdict, the bounds and p only say so, and are no estimates.
+    withheld: Literal["unplayed", "ended-early"] = "unplayed" if compared.played else "ended-early"
+    effects = [
+        replace(e, reason=withheld, low=None, high=None, p=None) if e.reason == "ended-early" else e
+        for e in effects
+    ]
     differences = tuple(map(_as_a_whole, found))
     tests = {difference.group: difference for difference in differences}
     summaries = (verdicts.summarized(sample, reference, tests.get(sample.name)) for sample in samples)

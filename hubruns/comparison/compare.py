@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, fields, replace
 from itertools import chain
 from typing import TYPE_CHECKING, overload
@@ -20,9 +20,25 @@ from hubruns.comparison.choices import (
 )
 from hubruns.comparison.grouping import group_runs, relabelled
 from hubruns.comparison.latex import comparison_latex
-from hubruns.comparison.measure import Played
-from hubruns.comparison.members import Members, assigned, by_behavior, narrowed, setting_key, untrained
-from hubruns.comparison.model import BY_RUN, EFFECT_KEYS, FOLDER, ComparedBehavior, Difference, Group
+from hubruns.comparison.measure import Played, RunLength
+from hubruns.comparison.members import (
+    Members,
+    as_set_at,
+    assigned,
+    by_behavior,
+    narrowed,
+    setting_key,
+    untrained,
+)
+from hubruns.comparison.model import (
+    BY_RUN,
+    EFFECT_KEYS,
+    FOLDER,
+    ComparedBehavior,
+    ComparisonOptions,
+    Difference,
+    Group,
+)
 from hubruns.comparison.text import comparison_blocks
 from hubruns.core.board import Unranked
 from hubruns.core.errors import HubrunsError, Message, UsageError
@@ -211,27 +227,26 @@ def compare(*sources: Source, **options: Unpack[CompareOptions]) -> Comparison:
         raise HubrunsError("None of these runs has trained a behavior.", "`hubruns show` says why.")
     keys = list(dict.fromkeys(setting_key(name, members) for name in group_by))
     labels = assigned(runs, options["group"])
-    members, unsure = narrowed(members, options["where"], selection.notice)
-    behaviors = {(name, m.name): m.behavior for name, each in members.items() for m in each}
-    if options["metric"] is not None and not played:
-        terms = replace(terms, metric=logged_metric(options["metric"], behaviors.values()))
-
-    groups = {name: group_runs(each, keys, labels) for name, each in members.items()}
-    if ungrouped := [m.name for name, each in members.items() if not groups[name] for m in each]:
-        selection.notice(
-            f"Not compared, being in none of the groups: {listed(dict.fromkeys(ungrouped), 15)}."
-        )
-    if not (members := {name: each for name, each in members.items() if groups[name]}):
-        raise UsageError("No run to compare is in any of the groups.", Message("Check --group and --where."))
-    label = options["label"]
-    renames = resolved_labels(label if isinstance(label, Mapping) else names(label), groups.values())
-    groups = {name: relabelled(each, renames) for name, each in groups.items()}
-    if terms.baseline is not None:
-        check_known(terms.baseline, groups.values())
-    compared = tuple(
-        compare_behavior(name, each, groups[name], terms, played.get(name.casefold()), unsure.get(name, ()))
+    members = {
+        name: [as_set_at(member, terms.at_step, terms.at_time) for member in each]
         for name, each in members.items()
-    )
+    }
+    notices: list[str] = []
+    try:
+        compared = _compared(members, keys, labels, options, terms, played, {}, notices.append)
+        # The default step depends on the groups, and the settings that make the groups depend on the step.
+        lengths = {b.name: RunLength(b.at_step, b.shortest) for b in compared if b.at_step and b.shortest}
+        then = {name: [as_set_at(m, step) for m in members[name]] for name, (step, _) in lengths.items()}
+        if any(each != members[name] for name, each in then.items()):
+            notices.clear()
+            compared = _compared(
+                {**members, **then}, keys, labels, options, terms, played, lengths, notices.append
+            )
+    finally:
+        for sentence in notices:
+            selection.notice(sentence)
+    known = {(name, m.name): m.behavior for name, each in members.items() for m in each}
+    behaviors = {(b.name, run.name): known[b.name, run.name] for b in compared for run in b.runs}
     if notice := options.get("notice"):
         if BY_RUN in keys and len(keys) > 1:
             notice("--group-by run keeps every run apart, so the other --group-by has no effect.")
@@ -239,6 +254,45 @@ def compare(*sources: Source, **options: Unpack[CompareOptions]) -> Comparison:
             notice(sentence)
     unranked = (*(replace(each, reason=publishable(each.reason)) for each in runs.unranked), *untrained(runs))
     return Comparison(compared, unranked, runs.complete, runs.errors, behaviors)
+
+
+def _compared(
+    members: Members,
+    keys: Sequence[str],
+    labels: Mapping[str, str],
+    options: CompareOptions,
+    terms: ComparisonOptions,
+    played: Mapping[str, Played],
+    lengths: Mapping[str, RunLength],
+    notice: Callable[[str], None],
+) -> tuple[ComparedBehavior, ...]:
+    """Narrow the runs, group them by `keys` and `labels`, and compare each behavior, at any given length."""
+    members, unsure = narrowed(members, options["where"], notice)
+    if options["metric"] is not None and not played:
+        behaviors = (member.behavior for each in members.values() for member in each)
+        terms = replace(terms, metric=logged_metric(options["metric"], behaviors))
+    groups = {name: group_runs(each, keys, labels) for name, each in members.items()}
+    if ungrouped := [m.name for name, each in members.items() if not groups[name] for m in each]:
+        notice(f"Not compared, being in none of the groups: {listed(dict.fromkeys(ungrouped), 15)}.")
+    if not (members := {name: each for name, each in members.items() if groups[name]}):
+        raise UsageError("No run to compare is in any of the groups.", Message("Check --group and --where."))
+    label = options["label"]
+    renames = resolved_labels(label if isinstance(label, Mapping) else names(label), groups.values())
+    groups = {name: relabelled(each, renames) for name, each in groups.items()}
+    if terms.baseline is not None:
+        check_known(terms.baseline, groups.values())
+    return tuple(
+        compare_behavior(
+            name,
+            each,
+            groups[name],
+            terms,
+            played.get(name.casefold()),
+            unsure.get(name, ()),
+            lengths.get(name),
+        )
+        for name, each in members.items()
+    )
 
 
 def run_rows(behaviors: Sequence[ComparedBehavior]) -> tuple[Sequence[str], list[list[object]]]:

@@ -1,12 +1,11 @@
 """What may make a comparison unfair, in sentences for whoever reads its table."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 from hubruns.analyze import score, settings
 from hubruns.analyze.metric import TRAINING_ELO, reached
 from hubruns.comparison.measure import curve_key
-from hubruns.comparison.model import ComparedBehavior, ComparedRun, Member
+from hubruns.comparison.model import FOLDER, ComparedBehavior, ComparedRun, Member
 from hubruns.comparison.verdicts import Stray
 from hubruns.core.codes import CODES
 from hubruns.core.redaction import publishable_settings
@@ -140,10 +139,10 @@ def _repeated_seeds(compared: ComparedBehavior, by_name: dict[str, Member]) -> I
     """Warn of groups in which runs with the same settings also have the same seed."""
     repeating = []
     for group in compared.groups:
-        # The seed -1 stands for a random one.
-        seeds = Counter(str(by_name[name].run.settings.get("env_settings.seed", -1)) for name in group.runs)
-        own = [settings.of_experiment(by_name[name].settings) for name in group.runs]
-        if any(n > 1 for seed, n in seeds.items() if seed != "-1") and not settings.differing(own):
+        members = [by_name[name] for name in group.runs if by_name[name].seed is not None]
+        own = [settings.influential(settings.of_experiment(member.settings)) for member in members]
+        keys = [key for key in settings.differing(own) if key != FOLDER]
+        if len({repr([m.seed, *map(m.settings.get, keys)]) for m in members}) < len(members):
             repeating.append(f'"{group.name}"')
     if repeating:
         yield f"Runs of {listed(repeating)} share a seed, so they may vary less than independent runs do."

@@ -50,10 +50,8 @@ def escaped(text: str) -> str:
 
 def _table(behavior: ComparedBehavior) -> str:
     """Write one behavior's table: its runs or groups, and below them its tests and effects."""
-    groups = [group for group in behavior.groups if group.runs]
-    if behavior.effects:
-        groups = behavior.best_first(groups, lambda group: group.mean)
-    numbers = {group.name: i for i, group in enumerate(groups, 1)} if behavior.differences else {}
+    groups = list(behavior.numbered.values())
+    numbers = {group.name: i for i, group in behavior.numbered.items()} if behavior.differences else {}
     formatter = ScoreFormatter(behavior)
     if all(len(group.runs) == 1 for group in groups):
         tabulars = [_tabular(list(_run_rows(formatter, groups)))]
@@ -93,7 +91,7 @@ def _caption(behavior: ComparedBehavior) -> Iterator[str]:
         yield "Each row is one run, so no interval covers the variation between seeds."
     yield from phrases.methods(behavior)
     if lost := sum(run.lost for run in behavior.counted):
-        yield f"Ended early, and counted at the last score: {counted(lost, 'run')}."
+        yield f"Ended early, so each counts {phrases.how_lost_runs_count(behavior)}: {counted(lost, 'run')}."
     # A group that lost all its runs has no row to say so.
     yield from phrases.who_lost(behavior, (g for g in behavior.groups if not g.runs), len(behavior.groups))
     reasons = Counter(run.left_out for run in behavior.runs if run.left_out)

@@ -2,14 +2,17 @@
 
 import os
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from hubruns.analyze import settings
+from hubruns.analyze.timeline import training_seconds
 from hubruns.comparison.model import BUILD, BY_RUN, FOLDER, Member
 from hubruns.core.board import Unranked
 from hubruns.core.errors import Message, UsageError
@@ -45,6 +48,25 @@ def by_behavior(runs: Sequence[Run], by_folder: bool = False) -> dict[str, list[
             for (run, behavior), own, build in zip(pairs, known, _builds(known), strict=True)
         ]
     return members
+
+
+def as_set_at(member: Member, step: int | None, seconds: float | None = None) -> Member:
+    """Give a resumed run the settings of its last summary window by a step or a training time, if any."""
+    behavior = member.behavior
+    if seconds and behavior.setting_changes:
+        step = max((at for at, spent in training_seconds(behavior).items() if spent <= seconds), default=None)
+    if not step or not behavior.setting_changes:
+        return member
+    logged = (c.steps[end - 1] for c in behavior.curves.values() if (end := bisect_right(c.steps, step)))
+    last = max(logged, default=step)
+    earlier = tuple(change for change in behavior.setting_changes if change.step < last)
+    if not (later := behavior.setting_changes[len(earlier) :]):
+        return member
+    own = {**member.settings, **{c.key: c.before for c in reversed(later) if c.key in member.settings}}
+    # Only through a schedule does the planned length bear on the steps before it.
+    if "max_steps" in own and not any(k.endswith("_schedule") and v != "constant" for k, v in own.items()):
+        own["max_steps"] = member.settings["max_steps"]
+    return Member(member.run, replace(behavior, setting_changes=earlier), own)
 
 
 def untrained(runs: Sequence[Run]) -> list[Unranked]:
@@ -139,7 +161,15 @@ def narrowed(
         if new := dict.fromkeys(m.name for m in everyone if m not in known and m not in unknown):
             notice(f"--where leaves out {counted(len(new), 'run')} with no known {name}: {listed(new)}.")
         unknown.update(m for m in everyone if m not in known)
-        possible -= {m for m, value in known.items() if not any(settings.is_spelled(value, t) for t in texts)}
+        others_only = [m for m, v in known.items() if not any(settings.is_spelled(v, t) for t in texts)]
+        if changed := dict.fromkeys(
+            m.name
+            for m in others_only
+            for change in m.behavior.setting_changes
+            if change.key == key and any(settings.is_spelled(change.before, text) for text in texts)
+        ):
+            notice(f"--where leaves out {listed(changed)}, resumed with another {name} before being scored.")
+        possible.difference_update(others_only)
 
     def among(chosen: set[Member]) -> Members:
         return {name: own for name, each in members.items() if (own := [m for m in each if m in chosen])}

@@ -34,7 +34,7 @@ class ComparedRun:
     `value` is the score that is compared. It was taken from the summary windows at `from_step` to
     `to_step`, and `low` and `high` bound its 95% interval where it has one. When steps to a target are
     compared, `reached` says whether the run got there; if not, its value is the common step.
-    `copy_of` names an earlier run that has the same logs. A run that is `lost` failed to get that far: it
+    `copy_of` names the run that counts for the same logs. A run that is `lost` failed to get that far: it
     counts with the score at its own end, if it has one. `group` is empty if it matches none of the user's.
     """
 
@@ -121,7 +121,8 @@ class Effect:
     Attributes:
         best, worst: Two of the values that were tried. They and the numbers are None without an estimate.
         gain: How much better the score is at `best` than at `worst`, between `low` and `high`. The interval
-            and `p` allow for all of the behavior's tests, and for the choice of these two values.
+            and `p` allow for all of the behavior's tests, and for the choice of these two values. Both are
+            None if they would depend on runs that ended early or were not played.
         as_good: The values that are not clearly worse than `best`. For numbers, the ends of their range.
         together_with: The settings that change with this one. The effect may be that of any of them.
         reason: What prevented a verdict, other than noise.
@@ -209,6 +210,14 @@ class ComparedBehavior:
         """The number of each group's lost runs that it cannot count, by the group's name."""
         return Counter(run.group for run in self.runs if run.lost and run.left_out)
 
+    @cached_property
+    def numbered(self) -> dict[int, Group]:
+        """The groups that have counted runs, by their number in every table and figure."""
+        groups = [group for group in self.groups if group.runs]
+        if self.effects or all(len(group.runs) == 1 for group in groups):
+            groups = self.best_first(groups, lambda group: group.mean)
+        return dict(enumerate(groups, 1))
+
     def best_first(self, items: Iterable[T], value: Callable[[T], float | None]) -> list[T]:
         """Sort runs or groups by their scores. Those without one come last."""
         sign = 1 if self.fewer_is_better else -1
@@ -232,6 +241,12 @@ class Member:
     def name(self) -> str:
         """The run's name."""
         return self.run.name
+
+    @cached_property
+    def seed(self) -> str | None:
+        """Its seed, or None if that is unknown or was drawn at random, for which the trainer writes -1."""
+        seed = str(self.run.settings.get("env_settings.seed", -1))
+        return None if seed == "-1" else seed
 
     @property
     def findings(self) -> set[str]:

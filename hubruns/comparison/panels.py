@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from operator import attrgetter
 from typing import NamedTuple
 
 from hubruns.analyze.metric import REWARD, TRAINING_ELO, Metric, metric_named
@@ -66,12 +65,13 @@ def comparison_panels(
     `behaviors` is keyed by behavior name and run name. Also returns a sentence for all that is not drawn.
     """
     by_behavior, omissions = [], []
+    orders = [_style_order(each) for each in compared]
     for each in compared:
         wants_curves = curves or smooth or (by_time and each.at_time is None)
         if not wants_curves and has_estimates(each):
             panels, omitted = sweep_panels(each)
         elif not wants_curves and each.played:
-            panels, omitted = group_panel(each)
+            panels, omitted = group_panel(each, assign_styles(orders))
         else:
             own = {run.name: behaviors[each.name, run.name] for run in each.runs}
             axis = _time_axis(own) if by_time else _Axis("Steps")
@@ -80,7 +80,7 @@ def comparison_panels(
             panels, omitted = [panel for panel, _ in built], [text for _, texts in built for text in texts]
         by_behavior.append([panel for panel in panels if panel.series])
         omissions += [f"{each.name}: {sentence}" for sentence in omitted]
-    return _with_styles(by_behavior), omissions
+    return _with_styles(by_behavior, orders), omissions
 
 
 def _time_axis(behaviors: Mapping[str, Behavior]) -> _Axis:
@@ -233,18 +233,23 @@ def _score_markers(lines: Sequence[Group], start: float, end: float) -> list[Poi
     ]
 
 
-def _with_styles(by_behavior: Sequence[Sequence[Chart]]) -> list[Chart]:
+def _style_order(compared: ComparedBehavior) -> list[str]:
+    """Name the counted lines in the order in which they get their styles, whatever a figure draws of them."""
+    lines = [line for line in _lines(compared) if line.mean is not None]
+    if len(lines) > FEW_LINES:
+        # The best lines get the clearest colours and dashes.
+        lines = compared.best_first(lines, lambda line: line.mean)
+    return [plain(line.name) for line in lines[:MAX_GROUPS]]
+
+
+def _with_styles(by_behavior: Sequence[Sequence[Chart]], orders: Sequence[Sequence[str]]) -> list[Chart]:
     """Style the lines of all panels of curves. If a behavior has too many, its uncounted runs stay grey."""
     coloured, grey = [], []
-    for panels in by_behavior:
-        lines = [each for panel in panels if not panel.is_scatter for each in panel.series]
-        is_counted = {each.name: each.counted for each in lines}
-        if len(is_counted) > FEW_LINES:
-            # The best lines get the clearest colours and dashes.
-            is_counted = {each.name: each.counted for each in sorted(lines, key=attrgetter("rank"))}
+    for panels, order in zip(by_behavior, orders, strict=True):
+        is_counted = {s.name: s.counted for panel in panels if not panel.is_scatter for s in panel.series}
         grey.append([name for name in is_counted if not is_counted[name] and len(is_counted) > len(PALETTE)])
-        coloured.append([name for name in is_counted if name not in grey[-1]])
-    styles = assign_styles(coloured)
+        coloured.append([*order, *(name for name in is_counted if name not in grey[-1])])
+    styles = assign_styles([*orders, *coloured])
 
     def styled(series: Series, grey_names: Sequence[str]) -> Series:
         if series.name not in grey_names:

@@ -98,13 +98,15 @@ class ScoreFormatter:
 
     def gain_interval(self, effect: Effect) -> str:
         """Format a gain's interval, which runs short of the target leave open."""
-        if self.is_bounded:
+        if self.is_bounded or effect.low is None:
             return self.interval(effect.low, effect.high)
         return self.interval(effect.low if effect.verdict == "matters" else -math.inf, math.inf)
 
     def group_bounds(self, group: Group) -> tuple[float | None, float | None]:
-        """Return a group's interval, or none if no run reached the target and so all have one value."""
-        return (None, None) if self._short_of_target.issuperset(group.runs) else (group.low, group.high)
+        """Return a group's interval, open above if some runs missed the target, and none if all did."""
+        if self._short_of_target.issuperset(group.runs):
+            return None, None
+        return group.low, math.inf if group.name in self._understated else group.high
 
     def interval(self, low: float | None, high: float | None) -> str:
         """Format an interval, which may be open-ended. Return "" for none."""
@@ -216,14 +218,16 @@ def _round_duration(seconds: float) -> str:
 
 def methods(behavior: ComparedBehavior) -> Iterator[str]:
     """Yield the sentences that say how the effects and the tests were computed."""
-    estimated, tests = any(effect.p is not None for effect in behavior.effects), behavior.differences
+    estimated, tests = any(effect.gain is not None for effect in behavior.effects), behavior.differences
     lost = [run for run in behavior.runs if run.lost]
     checks = []
     if estimated:
         yield (
             "A gain is how much a setting's best value beats its worst, on average over the other settings, "
-            "by a regression on all the runs. Its interval and p allow for all the tests."
+            "by a regression on all the runs."
         )
+    if any(effect.p is not None for effect in behavior.effects):
+        yield "Its interval and p allow for all the tests."
         checks.append("an effect must show in the runs' ranks")
     if tests:
         sizes = {group.name: len(group.runs) for group in behavior.groups}
@@ -237,11 +241,20 @@ def methods(behavior: ComparedBehavior) -> Iterator[str]:
     if (estimated or tests) and behavior.scored_by.from_matches:
         yield "Intervals and p also allow for what the matches leave uncertain in the ratings."
     if (estimated or tests) and any(not run.left_out for run in lost):
-        yield "A run that ended early counts at its last score."
+        yield f"A run that ended early counts {how_lost_runs_count(behavior)}."
     if (estimated or tests) and lost:
         checks.append("it must hold had the lost runs gone against it")
     if checks:
         yield f"A verdict needs more, which can raise its p and widen its interval: {'; '.join(checks)}."
+
+
+def how_lost_runs_count(behavior: ComparedBehavior) -> str:
+    """Return the words that follow "counts" for a run that ended early."""
+    return {
+        "late": "at its last score",
+        "whole": "as if it had stayed at its last score",
+        "steps-to-target": "as not reaching the target",
+    }[behavior.stat]
 
 
 def who_lost(behavior: ComparedBehavior, groups: Iterable[Group], most: int) -> Iterator[str]:
@@ -274,10 +287,13 @@ def conclusions(behavior: ComparedBehavior) -> Iterator[str]:
         clear = [test for test in tests if test.verdict != "unclear"]
         outcomes = listed((_outcome(behavior, t, is_one) for t in clear if not t.also_differs), most=2)
         if not clear:
-            first, interval = tests[0], formatter.interval(*formatter.difference_bounds(tests[0]))
-            ours, theirs = _sides(behavior, first, is_one)
+            bounds = formatter.difference_bounds(tests[0])
+            ours, theirs = _sides(behavior, tests[0], is_one)
             question = f"{names} matters" if is_one else "the groups differ"
-            yield f"Whether {question} is unclear: {ours} minus {theirs} may be {interval}."
+            why = f"{ours} minus {theirs} may be {formatter.interval(*bounds)}"
+            if all(map(math.isinf, bounds)):
+                why = f"both {ours} and {theirs} have runs that did not reach the target"
+            yield f"Whether {question} is unclear: {why}."
         elif not outcomes:
             others = listed(settings.short_names(clear[0].also_differs).values())
             yield f"{_outcome(behavior, clear[0], False)}, but the cause may be {others}."
@@ -328,11 +344,11 @@ def effect_table(formatter: ScoreFormatter) -> Table:
             " + ".join(_spelled(e, e.worst) for e in bundle[:_MOST_NAMES] if e.verdict == "matters"),
             formatter.value(first.gain),
             formatter.gain_interval(first),
-            p_value(first.p),
+            "" if first.p is None else p_value(first.p),
             first.verdict,
         ]
         for bundle, names in _bundles(formatter.behavior.effects)
-        if (first := bundle[0]).p is not None
+        if (first := bundle[0]).gain is not None
     ]
     return Table(
         ("Setting", "Best", "Worst", "Gain", "95% interval", "p", "Verdict"), rows

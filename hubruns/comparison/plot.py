@@ -75,13 +75,16 @@ class Plot:
         return "\n".join([r"\begin{figure}", *lines, r"\end{figure}", ""])
 
     @names_keywords
-    def save(self, path: PathLike) -> None:
-        """Write the plot to a .pdf, .svg, .png or .html file. If that fails, an old file is kept."""
+    def save(self, path: PathLike, *, caption: bool = True) -> None:
+        """Write the plot to a .pdf, .svg, .png or .html file. If that fails, an old file is kept.
+
+        Without `caption`, a PNG leaves its title and caption to the document, as a PDF always does.
+        """
         target = picture_path(path, (".pdf", ".svg", ".png", ".html"))
         if (kind := target.suffix.lower()[1:]) == "html":
             write_plot(target, self._page().encode())
         else:
-            write_plot(target, self._picture(kind, self.holds_caption(target)))
+            write_plot(target, self._picture(kind, caption and self.holds_caption(target)))
 
     def __repr__(self) -> str:
         titles = listed(f"{chart.title}: {_heading(chart)}" for chart in self._charts)

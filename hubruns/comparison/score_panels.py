@@ -18,7 +18,6 @@ from hubruns.report.charts.chart import (
     Series,
     Style,
     VerticalLine,
-    assign_styles,
 )
 from hubruns.report.escape import plain
 
@@ -41,7 +40,7 @@ def group_legend(compared: ComparedBehavior, group: Group) -> str:
 
 def has_estimates(compared: ComparedBehavior) -> bool:
     """Tell whether a sweep has a clear effect to draw, or many groups and estimates for most settings."""
-    lacking = sum(effect.p is None for effect in compared.effects)
+    lacking = sum(effect.gain is None for effect in compared.effects)
     is_broad = len(compared.groups) > FEW_LINES and 2 * lacking <= len(compared.effects)
     return any(is_broad or effect.verdict == "matters" for effect in compared.effects if effect.levels)
 
@@ -64,7 +63,7 @@ def sweep_panels(compared: ComparedBehavior) -> tuple[list[Chart], list[str]]:
         f"The effect is clear for {listed(clear)}." if clear else "No effect is clear.",
     ]
     if any(run.lost for run in compared.counted):
-        caption.append("A lost run counts at its last score.")
+        caption.append(f"A lost run counts {phrases.how_lost_runs_count(compared)}.")
     charts = [_setting_chart(compared, effect, names) for effect in drawn]
     if any(chart.marks for chart in charts):
         caption.append("Vertical lines: runs that were lost before they had a score.")
@@ -113,22 +112,23 @@ def _setting_chart(compared: ComparedBehavior, effect: Effect, names: Mapping[st
     return replace(chart, series=series, marks=marks, caption=remarks)
 
 
-def group_panel(compared: ComparedBehavior) -> tuple[list[Chart], list[str]]:
+def group_panel(compared: ComparedBehavior, styles: Mapping[str, Style]) -> tuple[list[Chart], list[str]]:
     """Chart each group's mean score beside its runs' scores, and say which groups are left out."""
-    ranked = compared.best_first((group for group in compared.groups if group.runs), lambda group: group.mean)
-    groups, others = ranked[:MAX_GROUPS], [group.name for group in ranked[MAX_GROUPS:]]
+    ranked = [group.name for group in compared.best_first(compared.numbered.values(), lambda g: g.mean)]
+    numbers = {group.name: i for i, group in compared.numbered.items() if group.name in ranked[:MAX_GROUPS]}
+    groups, others = [compared.numbered[i] for i in numbers.values()], ranked[MAX_GROUPS:]
     runs = {run.name: run for run in compared.counted}
     is_numbered = sum(len(group.name) + 2 for group in groups) > _AXIS_CHARACTERS
     are_single = all(len(group.runs) == 1 for group in groups)
-    styles = assign_styles([[group.name for group in groups]])
     series = []
     for x, group in enumerate(groups):
         own = [runs[name] for name in group.runs]
-        legend = (f"{x + 1}: " if is_numbered else "") + group_legend(compared, group)
+        legend = (f"{numbers[group.name]}: " if is_numbered else "") + group_legend(compared, group)
         bounds = (own[0].low, own[0].high) if are_single else (group.low, group.high)
         mean = Series(plain(group.name), [[Point(x, group.mean or 0, *bounds)]], shape="means")
-        points = _run_points(own, _beside([x] * len(own)), styles[group.name]) if len(own) > 1 else []
-        series += [replace(each, legend=legend, style=styles[group.name], rank=x) for each in (mean, *points)]
+        style, rank = styles.get(plain(group.name), Style()), ranked.index(group.name)
+        points = _run_points(own, _beside([x] * len(own)), style) if len(own) > 1 else []
+        series += [replace(each, legend=legend, style=style, rank=rank) for each in (mean, *points)]
     omitted = [f"Not drawn, being outside the best {MAX_GROUPS} groups: {listed(others)}."] if others else []
     if unscored := [run.name for run in compared.runs if run.left_out]:
         omitted.append(f"Not counted or drawn: {listed(unscored)}.")
@@ -141,7 +141,7 @@ def group_panel(compared: ComparedBehavior) -> tuple[list[Chart], list[str]]:
     chart = Chart(
         plain(compared.name), "Run" if are_single else "Group", _score_title(compared), series, caption
     )
-    labels = [str(x) if is_numbered else group.name for x, group in enumerate(groups, 1)]
+    labels = [str(number) if is_numbered else name for name, number in numbers.items()]
     return [_category_axis(chart, labels)], omitted
 
 

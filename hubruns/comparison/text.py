@@ -148,9 +148,7 @@ def _short_runs(behavior: ComparedBehavior, most: int) -> Iterator[str]:
         is_short = run.lost or (
             behavior.at_step and not reached(run.steps, behavior.at_step) and not run.reached
         )
-        return run.name + (
-            f" ({short_steps(run.steps)})" if run.steps and is_short and not run.copy_of else ""
-        )
+        return run.name + (f" ({short_steps(run.steps)})" if run.steps and is_short else "")
 
     # A group that is called after its one run is named by the sentences that follow.
     alone = {run.name for run in behavior.runs}
@@ -158,15 +156,27 @@ def _short_runs(behavior: ComparedBehavior, most: int) -> Iterator[str]:
         behavior, (group for group in behavior.groups if group.name not in alone), most
     )
     if carried := [named(run) for run in behavior.counted if run.lost]:
-        yield f"Ended early, and counted at the last score: {listed(carried, most)}."
+        yield f"Ended early, so each counts {phrases.how_lost_runs_count(behavior)}: {listed(carried, most)}."
     by_reason: dict[str, list[str]] = {}
+    same_logs: dict[str, list[str]] = {}
     for run in behavior.runs:
-        if run.left_out:
+        if run.copy_of:
+            same_logs.setdefault(run.copy_of, [run.copy_of]).append(run.name)
+        elif run.left_out:
             by_reason.setdefault(run.left_out, []).append(named(run))
+    for name, names in list(same_logs.items())[:most]:
+        yield f"{listed(names, most)} have the same logs, and are taken as one run under the name {name}."
     for reason, names in list(by_reason.items())[:most]:
         yield f"Not counted ({reason}): {listed(names, most)}."
-    if others := sum(map(len, list(by_reason.values())[most:])):
+    copies = sum(len(names) - 1 for names in list(same_logs.values())[most:])
+    if others := copies + sum(map(len, list(by_reason.values())[most:])):
         yield f"Also not counted: {counted(others, 'more run')}. --format csv gives each one's reason."
+    if behavior.played and behavior.unscored:
+        command = "match" if behavior.scored_by.from_matches else "evaluate"
+        yield (
+            f"To count the runs that have a policy but no result, run `hubruns {command}` again on all the "
+            "runs, with the same options and --out file."
+        )
 
 
 def _setting_blocks(runs: Sequence[ComparedRun], names: Mapping[str, str]) -> Iterator[Block]:
@@ -213,16 +223,14 @@ def _group_blocks(
     if not groups:
         return
     # A group of one run only repeats that run's row, so many of them are left out.
-    with_runs = [group for group in behavior.groups if group.runs]
-    groups = with_runs if len(with_runs) <= 2 * len(groups) + 1 else groups
+    has_few_singles = len(behavior.numbered) <= 2 * len(groups) + 1
+    groups = [group for group in behavior.numbered.values() if has_few_singles or len(group.runs) > 1]
     tests = sorted(behavior.differences, key=lambda test: test.p)[: limits.tests]
     tested = {name for test in tests for name in (test.group, test.against)}
-    if behavior.effects:
-        groups = behavior.best_first(groups, lambda group: group.mean)
     first = (groups if behavior.effects else sorted(groups, key=lambda g: -len(g.runs)))[: limits.groups]
     kept = tested | {g.name for g in first[: max(0, limits.groups - len(tested))]}
     shown = groups if len(groups) <= limits.groups else [g for g in groups if g.name in kept]
-    labels = {group.name: f"G{i}" for i, group in enumerate(shown, 1)}
+    labels = {group.name: f"G{i}" for i, group in behavior.numbered.items()}
     # With up to three runs, nothing is trimmed and the interquartile mean is the mean.
     trimmed = {g.name: g.iqm for g in shown if len(g.runs) > 3 and behavior.stat != "steps-to-target"}
     rows = [

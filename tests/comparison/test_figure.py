@@ -221,8 +221,8 @@ def test_a_failed_trial_is_a_cross(tmp_path):
 def test_a_comparison_by_play_is_drawn_as_scores_by_group(tmp_path):
     comparison = hubruns.compare(tmp_path / "runs", matches=save_league(tmp_path))
     (view,), (behavior,) = comparison.plot().figure.axes, comparison.behaviors
-    assert [label.get_text() for label in view.get_xticklabels()] == ["beta=2", "beta=1"]
-    for x, (group, dots, band) in enumerate(zip("ba", drawn(view, "_dots"), bands(view), strict=True)):
+    assert [label.get_text() for label in view.get_xticklabels()] == ["beta=1", "beta=2"]
+    for x, (group, dots, band) in enumerate(zip("ab", drawn(view, "_dots"), bands(view), strict=True)):
         ratings = [run.value for run in behavior.runs if run.name.startswith(group)]
         assert sorted(y for _, y in dots) == sorted(ratings)
         assert drawn(view, "_means")[x] == [(x, pytest.approx(np.mean(ratings)))]
@@ -357,3 +357,29 @@ def test_a_copy_is_not_drawn_over_its_original(tmp_path):
     comparison = hubruns.compare(tmp_path)
     assert [run.copy_of for run in comparison.behaviors[0].runs] == [None, "a"]
     assert len(curves_of(comparison.plot().figure.axes[0])) == 1
+
+
+def test_groups_have_one_number_and_colour_in_every_table_and_figure(tmp_path):
+    games, labels = (
+        save_league(tmp_path),
+        {"beta=1": "the group that plays worse", "beta=2": "the better group"},
+    )
+    comparison = hubruns.compare(tmp_path / "runs", matches=games, label=labels)
+    scores, curves = (comparison.plot(curves=each)._charts[0].series for each in ((), "reward"))
+    for number, (name, colour) in enumerate(zip(labels.values(), ("#3b7ddd", "#d9730d"), strict=True), 1):
+        assert f"({number}) {name}" in comparison.to_latex()
+        assert f"G{number} {name}" in comparison._repr_html_()
+        assert {(s.legend, s.style.colour) for s in scores if name in s.legend} == {
+            (f"{number}: {name} (3 runs)", colour)
+        }
+        assert [each.style.colour for each in curves if each.name == name] == [colour]
+
+
+def test_latex_includes_a_png_which_then_has_no_caption_inside(cli, tmp_path):
+    save_seeds(tmp_path / "runs", "a", [1, 2, 3])
+    command = ("compare", tmp_path / "runs", "--format", "latex", "--plot")
+    assert r"\includegraphics" in cli(*command, tmp_path / "a.png").stdout
+    hubruns.compare(tmp_path / "runs").plot(tmp_path / "captioned.png")
+    heights = [int.from_bytes((tmp_path / f"{n}.png").read_bytes()[20:24], "big") for n in ("a", "captioned")]
+    assert heights[0] < heights[1]
+    assert "pdflatex cannot include" in cli(*command, tmp_path / "a.html").said

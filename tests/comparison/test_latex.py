@@ -34,8 +34,8 @@ def test_single_runs_are_rows_of_their_own(tmp_path):
     save_run(tmp_path / "a", [2e-8], beta=1)
     save_run(tmp_path / "b", [3e-8], beta=2)
     assert cells(hubruns.compare(tmp_path).to_latex())[1:] == [
-        ["beta=1", r"$2.00 \times 10^{-8}$"],
         ["beta=2", r"$3.00 \times 10^{-8}$"],
+        ["beta=1", r"$2.00 \times 10^{-8}$"],
     ]
 
 

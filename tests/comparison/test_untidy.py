@@ -77,6 +77,9 @@ def test_unplayed_runs_are_the_reason_and_a_pairs_verdict_is_told_from_the_sweep
     assert len(compared(runs, evaluations=out).counted) == 6
     said = cli("compare", SWEEP, "--evaluations", out).said
     assert "how the runs without a result play" in said and "ended early" not in said
+    assert "run `hubruns evaluate` again" in said and "0.00 to" not in said
+    (rate,) = (e for e in compared(SWEEP, evaluations=out).effects if e.reason == "unplayed")
+    assert rate.gain > 2 and (rate.low, rate.high, rate.p) == (None, None, None)
     assert 'By their own runs alone, "learning_rate=0.001, hidden_units=16" is better' in said
 
 
@@ -149,3 +152,23 @@ def test_where_keeps_counting_a_lost_run_whose_value_is_unknown(tmp_path, is_swe
 def test_a_resumes_dip_is_flagged_only_where_it_moves_the_compared_score(tmp_path, options, flags):
     save_run(tmp_path / "resumed", [5, 5.1] * 15, windows([0, 5], after=30_000))
     assert compared(tmp_path, **options).runs[0].flags == flags
+
+
+def test_runs_short_of_the_target_are_not_said_to_have_a_score_or_a_bound(cli, tmp_path):
+    save_seeds(tmp_path, "a", [9.1, 9.2, 9.3], beta=1)
+    save_run(tmp_path / "crashed", [1] * 4, beta=1)
+    save_seeds(tmp_path, "b", [1, 2, 3], beta=2)
+    for form in ("table", "latex"):
+        said = cli("compare", tmp_path, "--stat", "steps-to-target", "--target", "9", "--format", form).said
+        assert "counts as not reaching the target" in said and "last score" not in said
+        assert "both 2 and 1 have runs that did not reach the target" in said and "may be" not in said
+
+
+def test_the_run_id_tells_an_original_from_its_copy(cli, tmp_path):
+    for name in ("backup", "lr0.001-units16-seed1"):
+        shutil.copytree(SWEEP / "lr0.001-units16-seed1", tmp_path / name)
+    assert [run.name for run in compared(tmp_path).counted] == ["lr0.001-units16-seed1"]
+    (tmp_path / "lr0.001-units16-seed1").rename(tmp_path / "other")
+    said = cli("compare", tmp_path).said
+    assert "backup and other have the same logs, and are taken as one run" in said
+    assert "Not counted" not in said
