@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from hubruns.analyze.board import log_board
 from hubruns.boards.evaluations import played_board
@@ -18,6 +19,7 @@ from hubruns.contests.entered import (
     no_submission,
     policies_in,
 )
+from hubruns.contests.model import ContestStudent
 from hubruns.core.board import Board, PageKey, Rules, Unranked, View
 from hubruns.core.errors import OutageError
 from hubruns.core.evaluation import Evaluation
@@ -41,11 +43,7 @@ def open_board(
     """Rank every run in the submissions that count, by play or by its logs, without the `hidden` repos."""
     env, spec = assignment.env, assignment.board_spec()
     scoring = Scoring(view_of(spec.rules), workspace.selection.events)
-
-    def shared(policy: SubmittedPolicy) -> object:
-        identity = policy.run.summary.identity
-        return policy.weights(workspace) if spec.evaluations else identity.training or identity.checkpoint
-
+    shared = partial(_shared_with_copies, workspace, bool(spec.evaluations))
     in_time = {
         each.outcome.repo: [
             policy
@@ -70,15 +68,54 @@ def open_board(
             if (first := holders.get(shared(policy), policy)).name == policy.name:
                 counting.append(policy)
             else:
-                other = "another repo" if first.submission.repo in hidden else first.name
-                reason = f"It is the same run as that of {other}, which had it first."
-                unranked.append(policy.left_out(env, "duplicate", reason, "Upload a run of its own."))
+                unranked.append(_duplicate(env, policy, first, hidden))
     files = spec.evaluations
     episodes = read_episodes(files, workspace.selection.notice, workspace) if files else None
     board, left_out, _ = rank_policies(
         workspace, env, {each: each.name for each in counting}, spec.rules, episodes
     )
     return board, unranked + left_out
+
+
+def marked_copies(
+    workspace: Workspace,
+    assignment: AssignmentRules,
+    entered: Sequence[EnteredRepo],
+    students: Sequence[ContestStudent],
+    hidden: Collection[str],
+) -> dict[str, Unranked]:
+    """Find, by repo, the marks that are flagged for a run that a classmate had first, and not accepted."""
+    flagged = {each.repo: each for each in students if {"same-events", "same-policy"} & set(each.flags)}
+    if not flagged:
+        return {}
+    env, spec = assignment.env, assignment.board_spec()
+    scoring = Scoring(view_of(spec.rules), workspace.selection.events)
+    shared = partial(_shared_with_copies, workspace, bool(spec.evaluations))
+    choices = [each.outcome.choice for each in entered]
+    submissions = dict.fromkeys(own for each in choices for own in (*each.in_time, *each.candidates))
+    policies = [own for each in submissions for own in policies_in(workspace, "", each, [env], scoring)]
+    # The flags rest on the Hub's own times, so they go before the commits' dates.
+    holders = first_holders(policies, shared, lambda policy: policy.submission.repo not in flagged)
+    copies = {}
+    for policy in policies:
+        (repo, commit, *_), first = policy.submission, holders.get(shared(policy), policy)
+        mark = flagged.get(repo)
+        is_marked = mark and mark.commit == commit and mark.policy in (None, policy.sha256(workspace))
+        if mark and is_marked and mark.decision != "accept" and first.submission.repo != repo:
+            copies[repo] = replace(_duplicate(env, policy, first, hidden), name=repo)
+    return copies
+
+
+def _shared_with_copies(workspace: Workspace, is_played: bool, policy: SubmittedPolicy) -> object:
+    """Return what a run's score rests on, which its duplicates have too."""
+    identity = policy.run.summary.identity
+    return policy.weights(workspace) if is_played else identity.training or identity.checkpoint
+
+
+def _duplicate(env: str, copy: SubmittedPolicy, first: SubmittedPolicy, hidden: Collection[str]) -> Unranked:
+    other = "another repo" if first.submission.repo in hidden else first.name
+    reason = f"It is the same run as that of {other}, which had it first."
+    return copy.left_out(env, "duplicate", reason, "Upload a run of its own.")
 
 
 def rank_policies(

@@ -78,6 +78,7 @@ class AssignmentRules:
         options: Every option of a rules file, by keyword: as written, or else its default.
         is_league: Whether its policies play each other.
         results: The file of its games or episodes, or None if it has no build.
+        possible_results: The files that would hold them, with or without `build` and `games`.
         entries: How many of an entrant's latest policies play in a league.
         gradebook: The course system's export, if that is not the roster.
     """
@@ -89,6 +90,7 @@ class AssignmentRules:
     is_league: bool
     results: Path | None
     points: PointRules
+    possible_results: tuple[Path, ...] = ()
     entries: int = 1
     grade_column: str | None = None
     gradebook: Path | None = None
@@ -135,7 +137,7 @@ class AssignmentRules:
         if grading.due is not None and grading.due_column is None:
             # The added day allows for a change of the clocks.
             days = min(days, max(0, int((time.time() - grading.due) // _SECONDS_IN_A_DAY) + 2))
-        return [replace(grading, late_days=day) for day in range(days + 1)]
+        return [replace(grading, late_days=day, has_later_day=day < days) for day in range(days + 1)]
 
 
 @dataclass(frozen=True)
@@ -230,10 +232,10 @@ def _assignment(rules: Mapping[str, rules_file.Rule], folder: Path, line: int | 
             key, other = rules[keyword].option.name, needed.removesuffix("_file")
             cause = f"has {key} on line {rules[keyword].line}, but no {other}."
             raise BadFileError(cause, f"Add {other}, or remove {key}.")
-    results = None
+    own = "" if line is None else "-" + "-".join(re.findall(r"\w+", name))
+    results, usual = None, {kind: folder / f"{kind}{own}.csv" for kind in ("games", "episodes")}
     if "build" in given:
-        own = "" if line is None else "-" + "-".join(re.findall(r"\w+", name))
-        results = given.get("out", folder / f"{'games' if is_league else 'episodes'}{own}.csv")
+        results = given.get("out", usual["games" if is_league else "episodes"])
         if results.parent == folder and results.name in _OWN_FILES:
             cause = f"has out on line {rules['out'].line}, which names one of the contest's own files."
             raise BadFileError(cause, "Give it another name, or leave it out.")
@@ -248,7 +250,8 @@ def _assignment(rules: Mapping[str, rules_file.Rule], folder: Path, line: int | 
     except UsageError as error:
         raise UsageError(*error.within(f"{where}: ")) from None
     marking = {key: given[key] for key in (each.keyword for each in _MARKING_KEYS) if key in given}
-    return AssignmentRules(name, env, where, _DEFAULTS | given, is_league, results, points, **marking)
+    files = (*usual.values(), *filter(None, [given.get("out")]))
+    return AssignmentRules(name, env, where, _DEFAULTS | given, is_league, results, points, files, **marking)
 
 
 def _plain(value: Any) -> Any:

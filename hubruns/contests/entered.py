@@ -191,11 +191,12 @@ def first_holders(
 
 def no_submission(entered: EnteredRepo, env: str, behaviors: Sequence[str]) -> Unranked:
     """Say why a repo has no run of `behaviors` that counts."""
-    repo, choice, _, error, *_ = entered.outcome
+    repo, choice, newest, error, _, problem = entered.outcome
     if error is None:
-        reason = f"It has no run of {' and '.join(behaviors)}."
+        runs, is_newest = f"no run of {' and '.join(behaviors)}", newest == choice.submission
+        reason = f"It has {runs}." if is_newest else f"It had {runs} by the deadline."
         return Unranked(repo, env, "other-environment", reason, "Upload that run's results folder.")
-    code = "backdated" if choice.backdated else "unavailable"
+    code = "backdated" if choice.backdated else "too-late" if newest and not problem else "unavailable"
     if isinstance(error, MissingRepoError | OutageError):
         code = "not-read" if isinstance(error, OutageError) else "not-found"
     return Unranked(repo, env, code, error.cause, error.fix)

@@ -69,7 +69,7 @@ def explain_entrant(contest: ContestFile, workspace: Workspace, name: str) -> Ex
             blocks += _league_blocks(
                 workspace, assignment, list(filter(_counts, entered)), decisions, entrant
             )
-        elif assignment.results:
+        elif own and assignment.results:
             blocks += _episode_blocks(workspace, assignment, own, mark)
         blocks += _decision_blocks(decisions, assignment, entrant)
     return Explanation(entrant, tuple(blocks))
@@ -208,6 +208,10 @@ def _submission_blocks(
         )
     headers = ("Commit", "Dated (UTC)", "First seen", "Policy", "Logged score", "Status")
     yield Table(headers, rows).without_empty_columns()
+    yield (
+        "These are the commits that were the newest at an update, or the last before a deadline. Any others "
+        "in the repo's history were never looked at."
+    )
     due = _deadline(assignment, mark)
     if mark and mark.days_late and due:
         yield f"With {counted(mark.days_late, 'late day')}, the last second that counts is {iso_time(due)}."

@@ -108,6 +108,10 @@ def build_gradebook(
             if hand_in := handed_in.get(entry):
                 student, no_score, others = grader.mark(entry, hand_in, attempts[entry])
                 doubted += others
+            if entry.late_rival and student.passed == "no" and not entry.sent_late:
+                # Had the entrant sent only the late row, the organiser would be asked too.
+                flags, note = (*student.flags, "late-row"), f"{student.note} {entry.late_rival}"
+                student = replace(student, passed="review", flags=flags, note=note)
             students[entry.row.line] = student
             if no_score and not entry.superseded_by:
                 unranked.append(Unranked(entry.place, task.env, no_score.code, no_score.reason, no_score.fix))

@@ -229,7 +229,7 @@ def _own_remarks(policy: SubmittedPolicy, choice: Choice, trained_after: float |
 def remarks_on_rows(
     hand_ins: Mapping[RosterEntry, HandIn], void: Collection[RosterEntry]
 ) -> dict[RosterEntry, list[Remark]]:
-    """Flag the entries of a task that share a repo, or one owner's training, or name another's repo.
+    """Flag the entries of a task that share a repo or one owner's training, name another's repo or are late.
 
     The `void` ones count against no other.
     """
@@ -260,6 +260,8 @@ def remarks_on_rows(
     for entry in hand_ins:
         if entry.other_owner:
             remarks[entry].append(Remark("other-owner", entry.other_owner))
+        if note := entry.sent_late or entry.sent_on_late_day:
+            remarks[entry].append(Remark("late-row" if entry.sent_late else None, note))
     return remarks
 
 

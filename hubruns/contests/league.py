@@ -24,6 +24,7 @@ from hubruns.contests.entered import (
 from hubruns.contests.marking import LeagueResult
 from hubruns.contests.playing import check_setup, open_builds, present_setup
 from hubruns.core.board import Board, Row, Unranked
+from hubruns.core.codes import look_up
 from hubruns.core.errors import HubrunsError
 from hubruns.core.match import LeagueConfig, NamedMatchFile, Player
 from hubruns.core.play import PolicyFile, side_behaviors
@@ -31,6 +32,7 @@ from hubruns.play.league import lacks_games, play_missing_games, two_team_behavi
 from hubruns.play.pool import WorkerPool
 from hubruns.results.games_file import GamesFile
 from hubruns.results.refusals import conditions_of, refused_hashes
+from hubruns.sources.deadlines import Submission
 from hubruns.sources.workspace import Workspace
 
 _ASK_ORGANISER = "Ask the organiser whether it can count."
@@ -181,9 +183,10 @@ class ContestLeague:
             for policy in entrant.playing:
                 if found := by_name.get(names[policy]):
                     own[policy] = found
+            late = any(map(self._was_changed_late, entrant.repos))
             if not own:
                 why = no_submission(entrant.repos[0], assignment.env, side_behaviors(self._game))
-                results[entrant.name] = LeagueResult(why, why.name)
+                results[entrant.name] = LeagueResult(why, why.name, late=late)
                 continue
             policy, outcome = min(own.items(), key=lambda each: _best_first(each[1]))
             is_shared = any(each != entrant.name for each in claimants.get(policy.submission.repo, ()))
@@ -196,8 +199,20 @@ class ContestLeague:
                 outcome = outcome if isinstance(outcome, Row) else doubt
             if isinstance(outcome, Row):
                 outcome = replace(outcome, flags=(*outcome.flags, *flags))
-            results[entrant.name] = LeagueResult(outcome, *policy.submission[:2], self._sha256(policy))
+            results[entrant.name] = LeagueResult(outcome, *policy.submission[:2], self._sha256(policy), late)
         return results
+
+    def _was_changed_late(self, entered: EnteredRepo) -> bool:
+        """Check whether a push after the deadline changed a repo's policies."""
+
+        def files(submission: Submission | None) -> list[object]:
+            behaviors = side_behaviors(self._game)
+            policies = policies_in(self._workspace, "", submission, behaviors) if submission else ()
+            return [policy.files for policy in policies]
+
+        choice, newest = entered.outcome.choice, entered.outcome.newest
+        last = choice.backdated or choice.submission
+        return newest != last and files(newest) != files(last)
 
     def _unused_repos(self, entrant: Entrant) -> Iterator[Unranked]:
         """Yield the reason for each of an entrant's repos of which no policy plays or was passed over."""
@@ -235,6 +250,8 @@ class ContestLeague:
                         doubt = "backdated", choice.evidence or ""
                     elif row and row.other_owner:
                         doubt = "other-owner", "The repo is not of the account that the roster gives."
+                    elif row and row.sent_late:
+                        doubt = "late-row", look_up("late-row").meaning
                     else:
                         continue
                     entrant.doubts[policy] = policy.left_out(env, *doubt, _ASK_ORGANISER)

@@ -28,7 +28,7 @@ from hubruns.sources.workspace import Workspace
 # The reasons for having no place that are not the entrant's doing, or that the organiser must judge.
 _UNDECIDED = (
     *("not-read", "no-matches", "other-setup", "policy-unknown", "unavailable"),
-    *("backdated", "other-owner", "same-policy", "not-authors-best"),
+    *("backdated", "other-owner", "late-row", "same-policy", "not-authors-best"),
 )
 
 
@@ -49,8 +49,8 @@ class MarkedAssignment:
     reports: Mapping[str, str] = field(default_factory=dict)
     subjects: Mapping[str, Subject] = field(default_factory=dict, repr=False)
 
-    def board(self, hidden: Collection[str] = ()) -> tuple[Board, list[Unranked]]:
-        """Rank the scores behind the gradebook's marks under their repos' names, but for `hidden` repos."""
+    def board(self, hidden: Collection[str], copies: Mapping[str, Unranked]) -> tuple[Board, list[Unranked]]:
+        """Rank the scores behind the marks under their repos' names, but for `hidden` repos and `copies`."""
         assert self.gradebook
         graded = self.gradebook.assignments[0]
         rows = {
@@ -72,8 +72,9 @@ class MarkedAssignment:
             if not each.is_superseded and each.decision not in ("withdraw", "reject")
         }
         admission = Admission(self.rules.env, self.gradebook.rules)
-        board = admission.board(list(rows.values()), graded.graded_by)
-        return replace(board, measured=graded.measured), [*self.gradebook.unranked, *admission.unranked]
+        board = admission.board([row for repo, row in rows.items() if repo not in copies], graded.graded_by)
+        unranked = [*self.gradebook.unranked, *(copies[repo] for repo in rows if repo in copies)]
+        return replace(board, measured=graded.measured), [*unranked, *admission.unranked]
 
 
 class LeagueResult(NamedTuple):
@@ -83,6 +84,7 @@ class LeagueResult(NamedTuple):
     repo: str | None = None
     commit: str | None = None
     policy: str | None = None
+    late: bool = False
 
 
 class _Candidate(NamedTuple):
@@ -177,7 +179,7 @@ def mark_league(
         student, result = _in_contest(entry.student(), assignment), results.get(entry.entrant)
         if result and not student.is_superseded:
             student = replace(student, repo=result.repo, commit=result.commit, policy=result.policy)
-            student = _placed(student, result.outcome, ranks, doubt)
+            student = _placed(replace(student, late=result.late), result.outcome, ranks, doubt)
         elif not entry.no_score:
             student = replace(student, passed="review", note="It has not played in the league.")
         is_unknown = student.place is None and student.passed == "review"

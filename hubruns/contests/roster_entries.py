@@ -16,7 +16,7 @@ from hubruns.contests.roster_people import find_account_column, find_id_column, 
 from hubruns.contests.rules import GradingRules, parse_deadlines
 from hubruns.core.errors import BadFileError, HubrunsError, Message, OutageError, UsageError
 from hubruns.core.roster import Roster, RosterRow
-from hubruns.core.wording import listed
+from hubruns.core.wording import iso_time, listed
 from hubruns.parse.tables.sheet import find_column, normalized
 from hubruns.sources.addresses import HubSource
 from hubruns.sources.commits import GO_ONLINE, RepoRequest
@@ -34,6 +34,7 @@ from hubruns.sources.rosters import (
 from hubruns.sources.workspace import Workspace
 
 _MOST_NAMED = 4
+_INSTRUCTOR_DECIDES = "Your instructor decides whether it counts."
 
 
 class Task(NamedTuple):
@@ -155,6 +156,9 @@ class RosterEntry:
         superseded_by: The line of the same entrant's row that counts instead of this one.
         came_late: Whether it names another repo, and is superseded only since that row's mark was settled.
         other_owner: The note on a repo whose owner is not the account that the row gives.
+        sent_late: The note on a row that was sent after its deadline, for the organiser to judge.
+        late_rival: The note on its entrant's row that names another repo, and was only sent too late.
+        sent_on_late_day: The note on a row that is in time only through the late days.
     """
 
     row: RosterRow
@@ -169,6 +173,9 @@ class RosterEntry:
     superseded_by: int | None = None
     came_late: bool = False
     other_owner: str | None = None
+    sent_late: str | None = None
+    late_rival: str | None = None
+    sent_on_late_day: str | None = None
 
     @property
     def hash(self) -> str:
@@ -242,7 +249,8 @@ def read_roster_entries(
                 entrant=id_in(row, id_column) or "",
             )
             entries.append(finder.with_repo(roster_entry))
-        by_task[task] = _supersede(entries, id_column, known, workspace.ledger, roster, grading.timezone)
+        entries = _supersede(entries, id_column, known, workspace.ledger, roster, grading.timezone)
+        by_task[task] = _with_sending_times(entries, roster, grading, known, workspace.ledger)
     every = [each for own in by_task.values() for each in own]
     if id_column is not None and not known.outage:
         _record_counting_rows(workspace, every)
@@ -262,9 +270,66 @@ def _record_counting_rows(workspace: Workspace, entries: Sequence[RosterEntry]) 
         Event("row", now, "", due=each.due, details={"row": each.hash})
         for each in entries
         if each.due is not None and now >= each.due + 1
-        if not (each.superseded_by or each.due_problem or (each.no_score and each.no_score.undecided))
+        if not (each.superseded_by or each.due_problem or each.sent_late)
+        if not (each.no_score and each.no_score.undecided)
     ]
     workspace.ledger.add(events, save=not workspace.selection.offline)
+
+
+def _with_sending_times(
+    entries: Sequence[RosterEntry], roster: Roster, grading: GradingRules, known: KnownRepos, ledger: Ledger
+) -> list[RosterEntry]:
+    """Hold the rows that count to their deadlines.
+
+    A row that is surely late waits for the next late day. If there is none, or if it may have been in time,
+    the organiser decides, so that a time which was misread fails nobody.
+    """
+    if all(each.due is None for each in entries):
+        return list(entries)
+
+    def is_late(times: Mapping[int, float], each: RosterEntry) -> bool:
+        return each.due is not None and times.get(each.row.line, 0) >= each.due + 1
+
+    def plausible(readings: list[dict[int, float]]) -> list[dict[int, float]]:
+        # Read the wrong way round, dates such as 1/10/2027 would make a whole class late.
+        return [t for t in readings if 2 * sum(is_late(t, each) for each in entries) <= len(t)] or readings
+
+    readings = plausible(sending_times(roster, grading.timezone))
+    widest = sending_times(roster, grading.timezone, grading.is_zone_guessed)
+    rivals = {
+        each.superseded_by: each
+        for each in entries
+        if each.superseded_by and _may_count(each, known) and any(is_late(t, each) for t in readings)
+    }
+
+    def held(each: RosterEntry) -> RosterEntry:
+        line, sent = each.row.line, max(times.get(each.row.line, 0) for times in readings)
+        if each.superseded_by or each.due is None:
+            return each
+        if (rival := rivals.get(line)) and rival.link != each.link and not grading.has_later_day:
+            note = f"The row on line {rival.row.line} names another repo, but was sent after the deadline."
+            each = replace(each, late_rival=f"{note} {_INSTRUCTOR_DECIDES}")
+        # A form dates a row anew when any of its answers is edited, as for a later assignment.
+        if each.no_score or 0 < ledger.counted_since(each.hash, each.due) < sent:
+            return each
+        when = f"Its row was sent at {iso_time(sent)}"
+        if not any(is_late(times, each) for times in readings):
+            day_before = replace(grading, late_days=-1).with_late_days(each.due) or 0
+            is_that_day = grading.late_days and all(t.get(line, 0) >= day_before + 1 for t in readings)
+            return replace(each, sent_on_late_day=f"{when}.") if is_that_day else each
+        if not all(is_late(times, each) for times in widest):
+            note = "Its row may have been sent after the deadline: the zone or date of its time is not clear."
+            return replace(each, sent_late=f"{note} {_INSTRUCTOR_DECIDES}")
+        note = f"{when}, after the deadline."
+        no_score = NoScore("late-row", note, "It counts for a late day.") if grading.has_later_day else None
+        return replace(each, sent_late=f"{note} {_INSTRUCTOR_DECIDES}", no_score=no_score)
+
+    return list(map(held, entries))
+
+
+def _may_count(entry: RosterEntry, known: KnownRepos) -> bool:
+    """Check that an entry names a repo, and none of another environment, as a shared form's row may."""
+    return bool(entry.request and not known.is_of_another_env(HubSource(entry.request.repo), entry.task.env))
 
 
 def _supersede(
@@ -296,15 +361,9 @@ def _one_row_counting(
     If that depends on which of the `readings` of their times is right, it is left undecided. Without times,
     a row that has counted after its deadline goes on counting for as long as it is in the roster.
     """
-
-    # One form may serve several assignments, so a row with another environment's repo replaces nothing.
     with_repo = [
-        each
-        for each in entries
-        if (each.no_score and each.no_score.undecided)
-        or (each.request and not known.is_of_another_env(HubSource(each.request.repo), each.task.env))
+        each for each in entries if (each.no_score and each.no_score.undecided) or _may_count(each, known)
     ]
-
     is_timed = all(each.row.line in times for times in readings for each in entries)
 
     def rank(times: Mapping[int, float], each: RosterEntry) -> tuple[bool, float, int]:

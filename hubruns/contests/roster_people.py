@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from datetime import tzinfo
+from functools import lru_cache
 
 from hubruns.core.errors import BadFileError, Message
 from hubruns.core.roster import Roster, RosterRow
@@ -92,17 +92,18 @@ def find_account_column(roster: Roster, used: Collection[int]) -> int | None:
     return None
 
 
-def sending_times(roster: Roster, timezone: str | None) -> list[dict[int, float]]:
+def sending_times(roster: Roster, timezone: str | None, any_zone: bool = False) -> list[dict[int, float]]:
     """List the ways to read when the rows were sent, each as Unix seconds by line.
 
     There are several if the order of day and month, or the zone, is not known. A time that cannot be read is
-    left out, so a roster without times has one empty reading.
+    left out, so a roster without times has one empty reading. With `any_zone`, a time that names no zone need
+    not be in `timezone`.
     """
     headers = [normalized(header) for header in roster.headers]
     column = next((headers.index(name) for name in _TIME_HEADERS if name in headers), None)
     if column is None:
         return [{}]
-    zone, day_first = zone_named(timezone), is_day_first(row.cell(column) for row in roster.rows)
+    day_first = is_day_first(row.cell(column) for row in roster.rows)
     return [
         {
             row.line: seconds
@@ -111,13 +112,16 @@ def sending_times(roster: Roster, timezone: str | None) -> list[dict[int, float]
         }
         for order in ((False, True) if day_first is None else (day_first,))
         for furthest in _FURTHEST_ZONES
+        for zone in [furthest if any_zone else timezone]
     ]
 
 
-def _seconds(cell: str, zone: tzinfo, day_first: bool, unknown_zone: str) -> float | None:
+# A contest reads its roster again for each assignment and late day, and dateutil is slow.
+@lru_cache(maxsize=2**16)
+def _seconds(cell: str, zone: str | None, day_first: bool, unknown_zone: str) -> float | None:
     try:
         try:
-            return read_time(cell, zone, day_first).moment.timestamp()
+            return read_time(cell, zone_named(zone), day_first).moment.timestamp()
         except ZoneError:
             return read_time(
                 _ABBREVIATION.sub("", cell), zone_named(unknown_zone), day_first

@@ -20,7 +20,7 @@ from hubruns.core.errors import BadFileError, Message, UsageError
 from hubruns.core.options import PathLike
 from hubruns.core.run import DEFAULT_ELO, Behavior
 from hubruns.core.wording import counted, suggestion
-from hubruns.parse.arguments import date_problem, deadline_zone, parse_deadline, parse_time
+from hubruns.parse.arguments import date_problem, deadline_zone, names_a_zone, parse_deadline, parse_time
 from hubruns.parse.tables.times import is_day_first, read_time, zone_named
 
 GivenPassMarks = float | str | Sequence[float | str] | Mapping[str, float] | None
@@ -50,7 +50,9 @@ class GradingRules:
         evaluations: Episode files. If there are any, policies are graded by play and not by their logs.
         id_column: The header of the column that identifies an entrant.
         timezone: The zone of the roster's times that name none, as `deadline_zone` gives it.
+        is_zone_guessed: Whether that zone is only the deadline's own, which a form need not share.
         late_days: The calendar days by which every row's deadline is moved.
+        has_later_day: Whether another grading follows, for one more late day.
     """
 
     roster: Path
@@ -62,7 +64,9 @@ class GradingRules:
     evaluations: tuple[PathLike, ...] = ()
     id_column: str | None = None
     timezone: str | None = None
+    is_zone_guessed: bool = False
     late_days: int = 0
+    has_later_day: bool = False
 
     @classmethod
     def from_options(cls, roster: Path, options: Mapping[str, Any], spec: BoardSpec) -> GradingRules:
@@ -78,6 +82,7 @@ class GradingRules:
             evaluations=spec.evaluations,
             id_column=options["id_column"],
             timezone=deadline_zone(due, timezone),
+            is_zone_guessed=not timezone and due is not None and names_a_zone(due),
         )
 
     def with_late_days(self, due: float | None) -> float | None:

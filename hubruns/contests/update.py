@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from hubruns.boards.leaderboard import Leaderboard
 from hubruns.boards.text import board_csv
-from hubruns.contests.contest_boards import open_board
+from hubruns.contests.contest_boards import marked_copies, open_board
 from hubruns.contests.contest_file import LEDGER_FILE, STANDINGS_FILE, AssignmentRules, ContestFile
 from hubruns.contests.decisions import Decisions, read_decisions
 from hubruns.contests.entered import record_entrants
@@ -114,7 +114,9 @@ class _Part:
         if self.league:
             return self.league.rate(lambda _: None, hidden)[:2]
         if self.marked:
-            return self.marked.board(hidden)
+            students = [each for each in self.marked.students if not each.is_superseded]
+            copies = marked_copies(self.workspace, self.assignment, self.entered, students, hidden)
+            return self.marked.board(hidden, copies)
         return open_board(self.workspace, self.assignment, self.entered, self._decisions, hidden)
 
     def waiting(self) -> list[str]:
@@ -174,9 +176,12 @@ def update_contest(contest: ContestFile, options: ContestOptions) -> Update:
             contest.folder, [p.marked for p in parts if p.marked], decisions, notice, others
         )
 
-        names = [each.name for each in contest.assignments]
+        written = all(part.workspace.problems.complete for part in parts)
         said = [*repo_changes(seen_before, ledger), *played]
-        if written := all(part.workspace.problems.complete for part in parts):
+        # The site goes first, since it may refuse the rules by which these marks were made.
+        site, errors = _update_site(contest, whole, parts, standings, space, options.get("replace", False))
+        names = [each.name for each in contest.assignments]
+        if written:
             files = {**marking.files, contest.folder / STANDINGS_FILE: board_csv(standings).encode()}
             rewritten = [path.name for path, content in files.items() if _write(path, content)]
             said += mark_changes(decisions.last, marking.students)
@@ -187,19 +192,7 @@ def update_contest(contest: ContestFile, options: ContestOptions) -> Update:
         update = Update(
             **vars(standings), marking=marking, changes=tuple(said), waiting=waiting, written=written
         )
-        if not (contest.site or space):
-            return update
-        if update.errors:
-            notice("The site was left as it was, since the update is incomplete.")
-            return update
-        if whole.selection.offline and (lacking := _not_in_store(whole, standings)):
-            notice(f"The site was left as it was, since its pages need {listed(lacking)} from the Hub.")
-            return update
-        try:
-            site = _write_site(contest, whole, parts, standings, space, options.get("replace", False))
-        except HubrunsError as error:
-            return replace(update, errors=(error.for_command_line,))
-        return replace(update, site=site)
+        return replace(update, site=site, errors=errors)
 
 
 def open_workspace(contest: ContestFile, options: ContestOptions) -> Workspace:
@@ -277,6 +270,37 @@ def _not_in_store(workspace: Workspace, standings: Leaderboard) -> list[str]:
     return sorted(each.id for each in known if not workspace.store.record(each.id))
 
 
+def _update_site(
+    contest: ContestFile,
+    workspace: Workspace,
+    parts: Sequence[_Part],
+    standings: Leaderboard,
+    space: str | None,
+    replaces: bool,
+) -> tuple[Site | None, tuple[str, ...]]:
+    """Write the site if there is one and it can be, and return it with the update's errors.
+
+    Raises `HubrunsError` if it would take `--replace`.
+    """
+    notice = workspace.selection.notice
+    if not (contest.site or space):
+        return None, standings.errors
+    if standings.errors:
+        notice("The site was left as it was, since the update is incomplete.")
+        return None, standings.errors
+    if workspace.selection.offline and (lacking := _not_in_store(workspace, standings)):
+        notice(f"The site was left as it was, since its pages need {listed(lacking)} from the Hub.")
+        return None, ()
+    from hubruns.website.previous_site import ReplacementError  # The site takes 0.2 s to import.
+
+    try:
+        return _write_site(contest, workspace, parts, standings, space, replaces), ()
+    except HubrunsError as error:
+        if isinstance(error.__cause__, ReplacementError):
+            raise HubrunsError(*error.within("No mark was changed. ")) from None
+        return None, (error.for_command_line,)
+
+
 def _write_site(
     contest: ContestFile,
     workspace: Workspace,
@@ -299,7 +323,7 @@ def _write_site(
     shown = [
         each
         for each in standings.unranked
-        if each.code not in ("withdrawn", "other-owner")
+        if each.code not in ("withdrawn", "other-owner", "late-row")
         and "/".join(each.name.partition("@")[0].split("/")[:2]) in repos
     ]
     behaviors = [side_behaviors(each.game)[0] for each in contest.assignments]
@@ -311,9 +335,19 @@ def _write_site(
 
 
 def _check_results_are_used(contest: ContestFile) -> None:
-    """Raise `UsageError` if an assignment seems to have been renamed, and would be played all over again."""
+    """Raise `UsageError` if an assignment would be played all over again, or marked without its results."""
     used = {each.results for each in contest.assignments}
+    used |= {Path(path) for each in contest.assignments for path in each.board_spec().evaluations}
     for each in contest.assignments:
+        dropped = [path for path in each.possible_results if path.exists() and path not in used]
+        if dropped and not (each.results and (each.results.exists() or each.options["out"])):
+            lacks = (
+                "now has `games`" if each.is_league else f"has no `{'games' if each.results else 'build'}`"
+            )
+            raise UsageError(
+                f"{each.where}: {each.name} was played into {dropped[0].name}, but {lacks}.",
+                "Restore its rules. To mark it in the new way, move that file out of the folder.",
+            )
         if each.results and not each.results.exists() and each.options["out"] != each.results:
             kind = "games" if each.is_league else "episodes"
             files = (*contest.folder.glob(f"{kind}.csv"), *contest.folder.glob(f"{kind}-*.csv"))

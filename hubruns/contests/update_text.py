@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from hubruns.boards.text import board_blocks, board_json
 from hubruns.contests.decisions import DECISIONS_FILE
+from hubruns.contests.model import optional_time
 from hubruns.contests.rules import PointRules, format_points
 from hubruns.contests.text import Column, count_line, describe_rules, score_column, terminal_table
 from hubruns.contests.update import Update
@@ -41,9 +42,8 @@ def _marking_blocks(marking: Marking) -> Iterator[Block]:
         if not marked.complete:
             yield _INCOMPLETE_ASSIGNMENT
         format_score: Callable[[float], str] = "{:.0f}".format
-        due = None
         if gradebook := marked.gradebook:
-            format_score, due = gradebook.assignments[0].graded_by.format, gradebook.due
+            format_score = gradebook.assignments[0].graded_by.format
             yield describe_rules(gradebook, gradebook.assignments[0])
         if marked.rules.points.most is not None:
             yield _describe_points(marked.rules.points, marked.rules.is_league)
@@ -53,7 +53,7 @@ def _marking_blocks(marking: Marking) -> Iterator[Block]:
             score_column(format_score),
             ("Points", lambda student: format_points(student.points)),
         ]
-        yield from terminal_table(marked.students, columns, due)
+        yield from terminal_table(marked.students, columns, optional_time(marked.rules.due))
         yield count_line(marked.rules.name, marked.students)
     yield from marking.reports
     if waiting := [each for each in marking.students if each.passed == "review" and not each.is_superseded]:

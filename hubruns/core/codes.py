@@ -228,6 +228,12 @@ _TABLE = {
     "other-owner": Code(
         "The repo is not owned by the account that the roster gives.", flag="gradebook", unranked=True
     ),
+    "late-row": Code(
+        "The roster has a row of its entrant that was sent after the deadline, or may have been.",
+        flag="gradebook",
+        unranked=True,
+    ),
+    "too-late": Code("The repo had no commit by the deadline.", unranked=True),
     "withdrawn": Code("The organiser withdrew or rejected it.", unranked=True, visitor_fix=""),
     "superseded": Code("The same entrant has a later row in the roster.", flag="gradebook", unranked=True),
     "play-disagrees": Code(

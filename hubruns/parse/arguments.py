@@ -59,6 +59,11 @@ def deadline_zone(due: str | date | None, timezone: str | None) -> str | None:
     return timezone if timezone or due is None else _written_time(due, None).moment.strftime("%z")
 
 
+def names_a_zone(due: str | date) -> bool:
+    """Check whether a deadline is written with a zone of its own."""
+    return _written_time(due, None).has_zone
+
+
 def date_problem(error: ValueError) -> BadFileError:
     """Put an error of `read_time` into words that continue a sentence whose subject is the date."""
     fix = "Write it as 2027-01-15 or 2027-01-15T23:59+01:00."

@@ -519,7 +519,8 @@ def _nothing_in_time(newest: Submission | None, due: float | None) -> HubrunsErr
     """Build the error for a repo without a submission that counts, given the `newest` that it has."""
     if newest is None or due is None:
         return not_stored()
-    return RepoError(f"It has no commit until {iso_time(due)}.", "Ask the organiser for a later deadline.")
+    cause = f"It had no commit by the deadline of {iso_time(due)}."
+    return RepoError(cause, "Ask the organiser for a later deadline.")
 
 
 def _submission(commit: StoredCommit, summaries: Sequence[Summary]) -> Submission:

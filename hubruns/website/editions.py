@@ -6,9 +6,10 @@ site again from the same standings therefore adds none, and leaves the movement 
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import msgspec
@@ -196,14 +197,30 @@ def add_edition(earlier: History | None, standings: Standings, former_ids: Forme
 
 
 def without_names(history: History, names: set[str]) -> History:
-    """Remove these names from a history, with any other that has no rank, and then any empty board."""
+    """Remove these names from a history, with any other that has no rank, and then any empty board.
+
+    The others take the ranks that they would have had without them, so that nobody moves by a removal.
+    """
     boards = []
-    for board in history.boards:
+    for board in (_closed_up(each, names) for each in history.boards):
         ranks = zip(*board.ranks, strict=True)
         kept = [name for name, own in zip(board.names, ranks, strict=True) if any(own) and name not in names]
         if kept:
             boards.append(reindexed(board, kept))
     return structs.replace(history, boards=boards)
+
+
+def _closed_up(board: BoardHistory, names: set[str]) -> BoardHistory:
+    """Lower each rank in every edition by the number of `names` that were ahead of it in its group."""
+    if not (leaving := [place for place, name in enumerate(board.names) if name in names]):
+        return board
+    editions = []
+    for number, ranks in zip(board.numbers, board.ranks, strict=True):
+        pairs = list(zip(board.groups.get(number) or [None] * len(ranks), ranks, strict=True))
+        gone = sorted((group or 0, rank) for group, rank in map(pairs.__getitem__, leaving) if rank)
+        ahead = partial(bisect_left, gone)
+        editions.append([rank and rank - ahead((g or 0, rank)) + ahead((g or 0, 0)) for g, rank in pairs])
+    return structs.replace(board, ranks=editions)
 
 
 def data_time(standings: Standings) -> str | None:

@@ -73,10 +73,10 @@ class _Entry(NamedTuple):
     position: int
 
 
-def site_files(site: SiteContent, history: History) -> Iterator[SiteFile]:
+def site_files(site: SiteContent, history: History, left_off: bool) -> Iterator[SiteFile]:
     """Yield every file of the site, `index.html` last. The same input gives the same bytes.
 
-    The last edition of `history` must be the site's standings.
+    The last edition of `history` must be the site's standings. `left_off` is as its manifest has it.
     """
     # An organiser who names the board to compare with overrides the site's own memory.
     standings = (
@@ -88,7 +88,8 @@ def site_files(site: SiteContent, history: History) -> Iterator[SiteFile]:
         yield file
         if not file.name.startswith("points-"):
             paths[file.name] = file.path
-    yield (index := _data_file("index", index_data(standings, sections, history, paths)))
+    left_off &= site.workspace.selection.hide_private
+    yield (index := _data_file("index", index_data(standings, sections, history, paths, left_off)))
     yield (script := _hashed_file("assets/site", "js", assets.script("main.js").encode()))
     yield (style := _hashed_file("assets/site", "css", assets.style(*STYLES).encode()))
     yield _fixed_file("leaderboard.csv", board_csv(standings).encode())

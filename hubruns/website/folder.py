@@ -56,7 +56,7 @@ def _update(site: SiteContent, root: Path, draft: Path, folder: str) -> None:
     earlier = read_manifest(folder)
     edition = next_edition(site, earlier, lambda path: _read_if_exists(root / path) or b"", folder)
     hashes, changed = {}, []
-    for path, content, sha256, _ in site_files(site, edition.history):
+    for path, content, sha256, _ in site_files(site, edition.history, edition.repos.left_off):
         hashes[path] = sha256
         if _read_if_exists(root / path) != content:
             _with_parent(draft / "new" / path).write_bytes(content)

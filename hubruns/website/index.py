@@ -94,7 +94,11 @@ def sections_of(standings: Standings) -> list[Section]:
 
 
 def index_data(
-    standings: Standings, sections: Sequence[Section], history: History, files: Mapping[str, str]
+    standings: Standings,
+    sections: Sequence[Section],
+    history: History,
+    files: Mapping[str, str],
+    left_off: bool = False,
 ) -> dict[str, Any]:
     """Build the `Site` object of `scripts/types.js`. `files` maps each other data file's name to its path."""
     used = {flag for board in standings.boards for row in board.rows for flag in row.flags}
@@ -102,6 +106,7 @@ def index_data(
         "boards": [_board_data(section, standings, history) for section in sections],
         "flags": {flag: meaning for flag, meaning in FLAGS.items() if flag in used},
         "atStep": standings.rules.at_step,
+        "leftOff": left_off,
         "files": files,
     }
 

@@ -25,6 +25,10 @@ _OUR_PATHS = re.compile(r"((assets|data)/)?\w[\w-]*\.\w+", re.ASCII)
 _MAX_BOARDS_NAMED = 5
 
 
+class ReplacementError(RefusedError):
+    """A build would empty a site, or change what a board is ranked by. Nothing has been written."""
+
+
 class Manifest(msgspec.Struct):
     """The SHA-256 of each of a site's `files`, by path, and the `repos` that it names."""
 
@@ -155,7 +159,7 @@ def refuse_replacement(site: SiteContent, earlier: History | None, where: str) -
     standings = site.standings
     if not any(board.rows for board in standings.boards):
         boards = listed(f"{basis.env} by {basis}" for basis in old)
-        raise RefusedError(
+        raise ReplacementError(
             f"This build has no rows, and would empty the site in {where}, which ranks {boards}.",
             Message(
                 "The site stays as it was. Check the sources and the rules, or add --replace to empty it."
@@ -170,7 +174,7 @@ def refuse_replacement(site: SiteContent, earlier: History | None, where: str) -
     if changes[_MAX_BOARDS_NAMED + 1 :]:
         changes[_MAX_BOARDS_NAMED:] = [f"{len(changes) - _MAX_BOARDS_NAMED:,} more boards would change too."]
     if changes:
-        raise RefusedError(
+        raise ReplacementError(
             "\n".join(changes),
             Message(
                 "The site stays as it was. Give the options that the site was built with, or add --replace."

@@ -191,7 +191,7 @@ class _SpacePlan:
         edition = next_edition(self._site, earlier, _reader(head), self._space)
         self._built_after, self._new = shown, Manifest({}, edition.repos)
         self.taken_off = edition.taken_off
-        for path, content, sha256, _ in site_files(self._site, edition.history):
+        for path, content, sha256, _ in site_files(self._site, edition.history, edition.repos.left_off):
             (saved := self._scratch / path).parent.mkdir(exist_ok=True)
             saved.write_bytes(content)
             self._new.files[path] = sha256

@@ -308,3 +308,49 @@ def test_a_link_that_counted_for_a_classmate_earns_nothing_on_a_late_day(course,
     marks = [each for each in update().data["students"] if "superseded" not in each["flags"]]
     assert [(each["line"], each["points"]) for each in marks] == [(2, 10), (3, 9), (4, 10), (7, None)]
     assert marks[-1]["flags"] == ["shared-link"]
+
+
+def test_explain_says_that_commits_between_its_looks_are_not_listed(hub, cli, course, update):
+    between = hub.repos["bob/toy"].head.sha[:7]
+    hub.repos["bob/toy"].commit(submission(31, 9), time=END_OF_DUE + 2 * DAY)
+    update()
+    said = cli("contest", "explain", course, "bob/toy").said
+    assert between not in said and "Any others in the repo's history were never looked at." in said
+
+
+def test_a_site_says_that_it_leaves_repos_out_and_nobody_moves_by_that(hub, course, update):
+    add(course / "contest.yaml", "site: site\n")
+    hub.repos["cy/hidden"].private = False
+
+    def site():
+        update()
+        (index,) = (course / "site/data").glob("index-*.js")
+        rows = json.loads((course / "site/leaderboard.json").read_text())["boards"][0]["rows"]
+        return '"leftOff":true' in index.read_text(), {row["name"]: row["movement"] for row in rows}
+
+    assert site() == (False, dict.fromkeys(["ada/toy", "cy/hidden", "bob/toy"]))
+    hub.repos["cy/hidden"].private = True
+    assert site() == site() == (True, {"ada/toy": "same", "bob/toy": "same"})
+
+
+def test_a_classmates_run_has_no_rank_until_it_is_accepted(hub, course, update):
+    add(course / "contest.yaml", "site: site\n")
+    hub.add("dee/mistyped", submission(20, 1))
+    result = update()
+    assert result.points["dee"] is None and result.ranked == ["ada/toy", "cy/hidden", "bob/toy"]
+    site = json.loads((course / "site/leaderboard.json").read_text())
+    assert [(each["name"], each["code"]) for each in site["unranked"]] == [("dee/mistyped", "duplicate")]
+    add(course / "decisions.csv", "entrant,assignment,decision,points,reason\ndee@example.org,,accept,,\n")
+    assert "dee/mistyped" in update().ranked
+
+
+@pytest.mark.parametrize("place", ["site: site", "publish: cy/board"])
+def test_an_update_that_the_site_refuses_changes_no_mark(course, update, place):
+    add(course / "contest.yaml", f"{place}\n")
+    update()
+    before = [(course / name).read_bytes() for name in ("marks.csv", "standings.csv")]
+    add(course / "contest.yaml", "at-step: 500\n")
+    assert "No mark was changed." in update(code=1).said
+    assert [(course / name).read_bytes() for name in ("marks.csv", "standings.csv")] == before
+    update("--replace")
+    assert (course / "standings.csv").read_bytes() != before[1]

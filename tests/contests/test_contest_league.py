@@ -283,3 +283,44 @@ def test_a_place_earns_nothing_yet_if_its_run_was_trained_too_early(season, hub)
     season.enter("bob/b", 0.05)
     marks = [(each["place"], each["points"], each["flags"]) for each in season.update().data["students"]]
     assert marks == [(1, None, ["trained-early"]), (2, 4, [])]
+
+
+def test_late_entrants_of_a_league_and_one_without_an_entry(season, cli):
+    add(season.folder / "contest.yaml", "due: 2023-11-14\nfrom: teams.csv\nplaces: {1: 10, 3: 4}\n")
+    rows = ["14,a,ada/a", "14,b,bob/b", "14,c,cy/c", "15,d,dee/d", "14,e,"]
+    add(season.folder / "teams.csv", "Timestamp,ID,Repo\n" + "".join(f"2023-11-{row}\n" for row in rows))
+    season.enter("ada/a", 0.95).commit(season.policy(0.3), time=END_OF_DUE + DAY)
+    season.enter("bob/b", 0.05).commit({"README.md": b"Only words"}, time=END_OF_DUE + DAY)
+    season.hub.add("cy/c", None, env="SoccerTwos", created=END_OF_DUE + DAY).commit(
+        season.policy(0.5), time=END_OF_DUE + DAY
+    )
+    season.enter("dee/d", 0.1)
+    students = season.update().data["students"]
+    assert [(each["passed"], each["points"], each["late"]) for each in students] == [
+        *(("yes", 10, True), ("yes", 4, False), ("no", 0, True), ("review", None, False), ("no", 0, False))
+    ]
+    assert students[2]["note"].startswith("It had no commit by the deadline of 2023-11-14T23:59:59Z.")
+    said = cli("contest", "update", season.folder).said
+    assert "; 2 late." in said and "own deadline" not in said
+    assert "No repo was handed in." in cli("contest", "explain", season.folder, "e").said
+    add(season.folder / "decisions.csv", DECISIONS + "d,,accept,,The form was down\n")
+    assert season.update().data["students"][3]["points"] == 4
+
+
+@pytest.mark.parametrize(
+    ("played", "rules", "cause"),
+    [
+        ("episodes.csv", "", "has no `build`"),
+        ("games.csv", "", "has no `build`"),
+        ("own.csv", "out: own.csv\n", "has no `build`"),
+        ("games.csv", "build: ../build\n", "has no `games`"),
+    ],
+)
+def test_a_forgotten_line_does_not_change_how_an_assignment_is_marked(season, played, rules, cause):
+    (season.folder / "contest.yaml").write_text(f"env: SoccerTwos\n{rules}")
+    (season.folder / played).touch()
+    before = files_of(season.folder)
+    assert f"played into {played}, but {cause}" in season.cli("contest", "update", season.folder, code=2).said
+    assert files_of(season.folder) == before
+    (season.folder / played).unlink()
+    season.cli("contest", "update", season.folder)

@@ -95,7 +95,7 @@ class Contest:
         self.random, self.now, self.story = random.Random(seed), DUE - 10.3 * DAY, []
         self.entrants, self.contents = [Entrant(name) for name in NAMES], {}
         rows = "".join(f"{name},{name}/first\n" for name in NAMES)
-        (folder / "class.csv").write_text(f"Id,Repo\n{rows}")
+        (folder / "class.csv").write_text(f"Id,Repo\n{rows}eli,\n")
         (folder / "decisions.csv").write_text("entrant,assignment,decision,points,reason\n")
 
     def play_out(self, steps):
@@ -110,6 +110,9 @@ class Contest:
             self.story.append(f"{step.__name__} {entrant.name} {'late' if self.now > DUE else 'early'}")
             step(entrant)
         self.update()
+        for name in (*NAMES, "eli"):
+            page = self.cli("contest", "explain", self.folder, name).stdout
+            assert page.startswith(f"{name}: {self.env}") and "Passed" in page, self.story
 
     def push(self, entrant, date=None, work=None):
         if entrant.repo and entrant.repo.id not in self.hub.repos:

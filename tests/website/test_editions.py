@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from hubruns.core.board import Board, Row, Rules, Standings, Unranked
 from hubruns.core.match import Matches
-from hubruns.website.editions import MAX_EDITIONS, add_edition, with_movement
+from hubruns.website.editions import MAX_EDITIONS, add_edition, with_movement, without_names
 
 
 def standings(*names, top=None, metric="reward"):
@@ -122,3 +122,10 @@ def test_no_two_editions_carry_one_date():
         replace(standings(*names), as_of=time) for names, time in zip(("ab", "ba", "ab"), times, strict=True)
     )
     assert [edition.as_of for edition in history_of(*editions).editions] == [times[0], None, times[2]]
+
+
+def test_a_name_that_is_removed_moves_nobody_and_leaves_no_gap():
+    now = standings("a", "c", "b")
+    history = without_names(history_of(standings("a", "hidden", "b", "c"), now), {"hidden"})
+    (board,) = with_movement(now, history).boards
+    assert [(row.movement, row.previous_rank) for row in board.rows] == [("same", 1), ("up", 3), ("down", 2)]

@@ -147,7 +147,7 @@ function otherBoardLinks({ site, board, state }) {
 }
 
 /** Build the board's heading and caveat. @param {Context} context */
-function boardIntro({ board }) {
+function boardIntro({ board, site }) {
   if (board.env === null) {
     return [el("h2", {}, envName(board)), el("p", { class: "muted" }, "Nothing says which board these belong on.")];
   }
@@ -155,6 +155,7 @@ function boardIntro({ board }) {
     board.metric.caveat,
     board.size > board.rows.length &&
       `Only the top ${count(board.rows.length)} of ${count(board.size)} are shown in full.`,
+    site.leftOff && "This site leaves out repos that are not public, so the organiser's places may differ.",
     board.since !== null && `Movement is since ${board.since}.`,
   ];
   return [

@@ -47,6 +47,7 @@
  * @property {Board[]} boards
  * @property {Record<string, string>} flags
  * @property {number?} atStep
+ * @property {boolean} leftOff Whether a repo was ever withheld from the site.
  * @property {Record<string, string>} files
  * @property {{ name: string, state: string, left?: string }[]} [watched] Under `watch`, every run, the newest last.
  */
