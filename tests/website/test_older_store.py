@@ -171,6 +171,8 @@ def test_a_contest_goes_by_its_site_and_its_ledger_and_not_by_an_older_store(
 ):
     (tmp_path / "class.csv").write_text("\n".join(["Repo", *PUBLIC, SECRET]))
     (tmp_path / "contest.yaml").write_text("from: class.csv\nenv: Toy\npass-mark: 1\nsite: site\n")
+    for results in ("games.csv", "episodes.csv"):
+        (tmp_path / results).unlink()
     cli("contest", "update", ".", "--store", "old")
     assert SECRET in ranked(tmp_path / "site")
     ledger = (tmp_path / "submissions.csv").read_bytes()
