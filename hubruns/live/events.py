@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -220,17 +221,37 @@ def _next_command(run: Run, seen: Sequence[str]) -> str:
 
 def _resume_command(run: Run, folder: Path, seen: Sequence[str]) -> str:
     """Repeat the launch's command with `--resume`. Only an exit records it, so CONFIG may stand for it."""
-    logged = run.timing.metadata.get("command_line_arguments", "") if run.timing and has_exited(run) else ""
-    words = [
-        word for word in seen or logged.split()[1:] if word not in ("--force", "--resume", "--inference")
-    ]
-    if not words:
-        folder = folder if folder.name else folder.resolve()
-        words = ["CONFIG", f"--run-id={folder.name}"]
-        words += [f"--results-dir={folder.parent}"] if folder.parent != Path("results") else []
+    launch = seen or _logged_arguments(run) or ["CONFIG"]
+    words = [word for word in launch if word not in ("--force", "--resume", "--inference")]
     # Whatever follows `--env-args` goes to the build.
     at = words.index("--env-args") if "--env-args" in words else len(words)
-    return shlex.join(["mlagents-learn", *words[:at], "--resume", *words[at:]])
+    return shlex.join(["mlagents-learn", *_for_folder(run, words[:at], folder), "--resume", *words[at:]])
+
+
+def _logged_arguments(run: Run) -> list[str]:
+    """Split the last launch's command line, if it exited. It has no quotes, but the settings show spaces."""
+    logged = run.timing.metadata.get("command_line_arguments", "") if run.timing and has_exited(run) else ""
+    keys = ("checkpoint_settings.run_id", "checkpoint_settings.results_dir", "env_settings.env_path")
+    spaced = [re.escape(value) for key in keys if " " in (value := str(run.settings.get(key)))]
+    return re.findall("(?:" + "|".join([*spaced, r"\S"]) + ")+", logged)[1:]
+
+
+def _for_folder(run: Run, words: list[str], folder: Path) -> list[str]:
+    """Make a trainer's arguments lead from here to `folder`, which may have been moved since they did."""
+    # Without the option, the trainer goes by its configuration.
+    results = str(run.settings.get("checkpoint_settings.results_dir") or "results")
+    place, others, rest = {"--results-dir": results, "--run-id": ""}, [], iter(words)
+    for word in rest:
+        option, equals, value = word.partition("=")
+        if option in place:
+            place[option] = value if equals else next(rest, "")
+        else:
+            others.append(word)
+    if place["--run-id"] and Path(*place.values()).resolve() == folder.resolve():
+        return words
+    folder = folder.resolve() if folder.name in ("", "..") else folder
+    is_default = folder.parent == Path(results) == Path("results")
+    return [*others, f"--run-id={folder.name}", *([] if is_default else [f"--results-dir={folder.parent}"])]
 
 
 def lines(events: Sequence[Event]) -> Iterator[str]:

@@ -99,6 +99,7 @@ def test_a_resume_within_the_first_window_discards_nothing(tmp_path):
 def test_a_killed_trainer_is_resumed_as_it_was_started_and_its_workers_are_not_awaited(tmp_path, monkeypatch):
     monkeypatch.setattr(watch, "POLL_SECONDS", 0.01)
     monkeypatch.setattr(watch, "QUIET_SECONDS", 0.05)
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "mlagents-learn").write_text("input()")
     arguments = ["toy.yaml", "--env", "my game.py", "--run-id", "a"]
     command = [sys.executable, "mlagents-learn", *arguments, "--force"]

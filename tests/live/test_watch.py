@@ -243,3 +243,34 @@ def test_a_model_that_was_deleted_or_left_by_an_earlier_training_is_no_crashed_e
     (folder / "Toy/Toy-100000.onnx").unlink()
     save(folder, {"Toy/Toy-500000.pt": b"x", "Toy/Toy-500.pt": b"x"})
     assert "export-failed" not in [each.code for each in hubruns.load(folder)[0].findings]
+
+
+@pytest.mark.parametrize(
+    ("launched", "saved", "now", "expected"),
+    [
+        ("--run-id i", {}, "results/k", ["--run-id=k"]),
+        ("--run-id i", {}, "kept/i", ["--run-id=i", "--results-dir=kept"]),
+        ("--results-dir out --run-id=i", {"results_dir": "out"}, "out/i", None),
+        (
+            "--results-dir out --run-id=i",
+            {"results_dir": "out"},
+            "results/i",
+            ["--run-id=i", "--results-dir=results"],
+        ),
+        ("--run-id i", {"results_dir": "out"}, "out/i", None),
+        ("--run-id sweep/i", {}, "results/sweep/i", None),
+        ("--run-id my run", {"run_id": "my run"}, "results/new name", ["--run-id=new name"]),
+        ("", {"run_id": "ppo"}, "results/k", ["--run-id=k"]),
+    ],
+)
+def test_the_resume_command_goes_by_the_folder_as_it_is_now(tmp_path, launched, saved, now, expected):
+    folder = old_run(tmp_path / now, windows=30).folder
+    timers = json.loads((folder / "run_logs/timers.json").read_text())
+    command = f"/bin/mlagents-learn toy.yaml {launched} --env-args --run-id game"
+    timers["metadata"]["command_line_arguments"] = command
+    (folder / "run_logs/timers.json").write_text(json.dumps(timers))
+    with (folder / "configuration.yaml").open("a") as file:
+        file.write(f"checkpoint_settings: {json.dumps(saved)}\n")
+    end = EventLog().add(Follower([folder]).poll())[-1]
+    place, build = expected or launched.split(), ["--env-args", "--run-id", "game"]
+    assert shlex.split(end.command) == ["mlagents-learn", "toy.yaml", *place, "--resume", *build]
