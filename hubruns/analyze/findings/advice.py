@@ -1,6 +1,9 @@
 """Advice that several findings give, fitted to the files and settings that the run has."""
 
+from dataclasses import replace
+
 from hubruns.analyze.settings import planned_steps
+from hubruns.analyze.timeline import launched_with, learned_until
 from hubruns.core.run import Behavior, Run
 
 # The trainer's last summary window ends a little before max_steps.
@@ -11,6 +14,14 @@ def finished(behavior: Behavior) -> bool:
     """Return whether the behavior is known to have trained for about all of its `max_steps`."""
     planned = planned_steps(behavior)
     return planned is not None and (behavior.steps or 0) >= FINISHED_SHARE * planned
+
+
+def before_inference(run: Run, behavior: Behavior) -> Behavior:
+    """Take the steps of a last launch with `--inference` off a behavior's. It saves no final checkpoint."""
+    if not launched_with(run, "inference"):
+        return behavior
+    final = behavior.final_checkpoint.steps if behavior.final_checkpoint else 0
+    return replace(behavior, steps=max(final, learned_until(behavior) or 0) or behavior.steps)
 
 
 def saved_nothing(run: Run) -> bool:

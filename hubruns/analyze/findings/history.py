@@ -11,7 +11,7 @@ from hubruns.analyze.findings import advice
 from hubruns.analyze.findings.running import has_exited
 from hubruns.analyze.score import reward_tag
 from hubruns.analyze.settings import planned_steps
-from hubruns.analyze.timeline import curves_end, initialized_from, launched_with, resume_steps
+from hubruns.analyze.timeline import curves_end, initialized_from, launched_with, learned_until, resume_steps
 from hubruns.core.codes import finding
 from hubruns.core.files import policy_name
 from hubruns.core.run import Behavior, Finding, Run
@@ -65,12 +65,13 @@ def ending(run: Run, behavior: Behavior, collapsed: bool) -> Iterator[Finding]:
 
     `collapsed` says that its reward collapsed, in which case resuming is not advised.
     """
-    steps, planned = behavior.steps or 0, planned_steps(behavior)
+    trained = advice.before_inference(run, behavior)
+    steps, planned = trained.steps or 0, planned_steps(behavior)
     crashed = _export_failed(run, behavior.name)
-    if planned and steps and not advice.finished(behavior) and not crashed:
+    if planned and steps and not advice.finished(trained) and not crashed:
         if collapsed and not (behavior.earlier_policy and behavior.earlier_policy.resumes):
             fix = "Resuming would go on from the policy after its fall."
-        elif advice.can_resume(run):
+        elif advice.can_resume(run) and not advice.finished(behavior):  # A resume counts inference steps.
             fix = "If that was not the plan, go on with --resume."
         else:
             fix = advice.train_on(run, behavior)
@@ -87,7 +88,17 @@ def status_is_stale(run: Run, behavior: Behavior) -> bool:
     """Return whether there is a status file, and the curves run past the last checkpoint that it lists."""
     if run.status_file is None or not run.status_lists_checkpoints:
         return False
-    return curves_end(behavior) > (1 + STALE_SHARE) * (_last_listed(behavior) or 0)
+    return _step_to_save(run, behavior) > (1 + STALE_SHARE) * (_last_listed(behavior) or 0)
+
+
+def _step_to_save(run: Run, behavior: Behavior) -> int:
+    """Return the step of the curves up to which a model is due.
+
+    A launch with `--inference` exits without saving one, and needs none, since it leaves the policy as it is.
+    """
+    if not has_exited(run):
+        return curves_end(behavior)
+    return learned_until(behavior) or (0 if launched_with(run, "inference") else curves_end(behavior))
 
 
 def _last_listed(behavior: Behavior) -> int | None:
@@ -121,6 +132,8 @@ def _export_failed(run: Run, name: str) -> Finding | None:
     saved = [m for path in unexported if (m := _SAVED.fullmatch(path)) and m["behavior"] == name]
     if not (saved and run.status_file and run.status_lists_checkpoints and has_exited(run)):
         return None
+    if launched_with(run, "inference") and policy_name(name, run.weights):
+        return None  # Ctrl-C may cut its export short, which would only have repeated the policy.
     behavior = next((each for each in run.behaviors if each.name == name), Behavior(name))
     first = max(curves_end(behavior) - behavior.summary_freq, _last_listed(behavior) or 0)
     # `--force` leaves the files of an earlier training, which may lie beyond the end of this one.
@@ -142,7 +155,7 @@ def _stale_status(run: Run, behavior: Behavior, export_failed: bool) -> Iterator
     """Yield `stale-status` if the curves run past the status file or, without one, past the newest model."""
     end = curves_end(behavior)
     newest = next((checkpoint for checkpoint in reversed(behavior.checkpoints) if checkpoint.exists), None)
-    older = newest is not None and end > (1 + STALE_SHARE) * newest.steps
+    older = newest is not None and _step_to_save(run, behavior) > (1 + STALE_SHARE) * newest.steps
     model = f" The score is later than the newest model, {newest.file}." if newest and older else ""
     if status_is_stale(run, behavior):
         last = _last_listed(behavior)

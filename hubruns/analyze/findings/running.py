@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timezone
 
-from hubruns.analyze.findings.advice import finished
+from hubruns.analyze.findings.advice import before_inference, finished
 from hubruns.analyze.settings import planned_steps
 from hubruns.analyze.timeline import curves_end
 from hubruns.core.codes import finding
@@ -137,7 +137,8 @@ def _was_saved_at_its_end(behavior: Behavior, newest: NewestEvents) -> bool:
 def _state_at_exit(run: Run) -> State:
     if not all(map(planned_steps, run.behaviors)):
         return "unknown"
-    return "finished" if run.behaviors and all(map(_reached_max_steps, run.behaviors)) else "stopped"
+    trained = [before_inference(run, behavior) for behavior in run.behaviors]
+    return "finished" if trained and all(map(_reached_max_steps, trained)) else "stopped"
 
 
 def _reached_max_steps(behavior: Behavior) -> bool:
