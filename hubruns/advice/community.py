@@ -23,14 +23,16 @@ from hubruns.advice.suggestions import (
 )
 from hubruns.analyze import environments
 from hubruns.analyze.board import log_board
+from hubruns.analyze.checkpoints import at_policy
 from hubruns.analyze.environments import spelled
 from hubruns.analyze.leaders import departures, leaders, training_settings, usual_settings
-from hubruns.analyze.metric import TRAINING_ELO, Metric, metric_of
+from hubruns.analyze.metric import TRAINING_ELO, Metric, Reading, metric_of
 from hubruns.analyze.score import initial_elo
 from hubruns.analyze.summary import summarize
 from hubruns.analyze.trend import describe
+from hubruns.analyze.votes import author_of
 from hubruns.boards.copies import mark_copies
-from hubruns.boards.entries import collect_entries
+from hubruns.boards.entries import collect_entries, is_same_training
 from hubruns.comparison.measure import Scorer
 from hubruns.comparison.members import by_behavior, untrained
 from hubruns.comparison.model import Member
@@ -189,7 +191,14 @@ class _Community:
 
     def others(self, summary: Summary) -> list[Entry]:
         """List the entries that are not of the training with this summary."""
-        return [entry for entry in self.entries if not _is_same_training(entry.summary, summary)]
+        return [entry for entry in self.entries if not is_same_training(entry.summary, summary)]
+
+    def owner(self, run: Run, behavior: Behavior) -> str | None:
+        """Name the Hub account that a run belongs to. A local run's is known only if it was uploaded."""
+        summary = _summary(run, behavior)
+        uploads = (e.repo for e in self.entries if not e.duplicate and is_same_training(e.summary, summary))
+        repo = run.repo or next(filter(None, uploads), None)
+        return author_of(repo) if repo else None
 
     def advise(self, run: Run, behavior: Behavior) -> RunAdvice | Unranked:
         """Rank a behavior among the community and advise it, or return why it cannot be ranked."""
@@ -233,17 +242,6 @@ class _Community:
                     yield read_run(files, Run)
 
 
-def _is_same_training(a: Summary, b: Summary) -> bool:
-    """Check whether two summaries are of the same training, whatever their runs are named."""
-    for ours, theirs in (
-        (a.identity.training, b.identity.training),
-        (a.identity.checkpoint, b.identity.checkpoint),
-    ):
-        if ours and theirs:
-            return ours == theirs
-    return a._replace(name="", status_file=None) == b._replace(name="", status_file=None)
-
-
 def _advise_behavior(
     run: Run, behavior: Behavior, own: Row, board: Board, community: _Community
 ) -> RunAdvice:
@@ -255,7 +253,8 @@ def _advise_behavior(
         if each.behavior in (None, behavior.name) and (each.severity != "note" or each.code in _NOTES)
     )
     metric = metric_of(board)
-    others = [row for row in board.rows if row is not own]
+    owner = community.owner(run, behavior)
+    others = [row for row in board.rows if row is not own and not (row.repo and author_of(row.repo) == owner)]
     chosen = one_per_author(others)
     step = step_most_reached(chosen)
     settings = training_settings(behavior.settings)
@@ -271,18 +270,22 @@ def _advise_behavior(
     tested = {suggestion.setting for suggestion in suggestions}
     best = leaders(others)
     best = [row for row in best if row.value > own.value] or best[:1]  # A run that it beats does not lead it.
+    whole = replace(run, behaviors=tuple(replace(each, earlier_policy=None) for each in run.behaviors))
+    end = metric.read_summary(_summary(whole, behavior))
     ahead = _compare_with_leaders(
-        own, behavior, [(row, community.behavior(row.name)) for row in best], metric
+        own, end, behavior, [(row, community.behavior(row.name)) for row in best], metric
     )
-    meets_target = environments.meets_target(behavior)
+    meets_target = environments.meets_target(at_policy(behavior))
     target = environments.benchmark(behavior) if meets_target is not None else None
     return RunAdvice(
         name=run.name,
         behavior=behavior.name,
         metric=metric.name,
         value=own.value,
-        steps=behavior.steps,
-        rank=own.rank if others else None,
+        steps=own.steps,
+        trained_value=end.value if end else None,
+        trained_steps=behavior.steps,
+        rank=own.rank if len(board.rows) > 1 else None,
         of=len(board.rows),
         provisional=own.provisional,
         flags=own.flags,
@@ -320,25 +323,27 @@ def _heeding_diagnosis(ahead: Leaders, diagnosis: str, findings: Sequence[Findin
 
 
 def _compare_with_leaders(
-    own: Row, behavior: Behavior, best: Sequence[tuple[Row, Behavior]], metric: Metric
+    own: Row, end: Reading | None, behavior: Behavior, best: Sequence[tuple[Row, Behavior]], metric: Metric
 ) -> Leaders | None:
     """Compare a run with the leaders, and judge whether their longer training explains the gap.
 
     `own` is the run's row, and `best` has each leader's row and behavior. Returns None without leaders.
+    Longer training is judged by `end`, the score at the end of training, since a run whose policy is an
+    earlier checkpoint has trained past that already.
     """
     if not best:
         return None
     value = statistics.median(row.value for row, _ in best)
     lengths = [row.steps for row, _ in best if row.steps]
     steps = statistics.median_low(lengths) if lengths else None
-    value_then = _median_at(own.steps, best, metric) if own.steps else None
-    # A gap within the run's own interval may be the noise of its episodes.
-    is_behind = value > (own.value if own.high is None else own.high)
+    value_then = _median_at(behavior.steps, best, metric) if behavior.steps else None
+    is_behind = _is_clearly_below(own, value)
+    ends_behind = is_behind and end is not None and _is_clearly_below(end, value)
     longer: Literal["yes", "partly", "no"] | None = None
-    if is_behind and own.steps and steps and steps < LONGER * own.steps:
+    if ends_behind and behavior.steps and steps and steps < LONGER * behavior.steps:
         longer = "no"
-    elif is_behind and value_then is not None:
-        share = (value - value_then) / (value - own.value)
+    elif ends_behind and end and value_then is not None:
+        share = (value - value_then) / (value - end.value)
         longer = "yes" if share >= MOST_OF_GAP else "partly" if share >= PART_OF_GAP else "no"
     settings = training_settings(behavior.settings)
     usual = usual_settings([training_settings(theirs.settings) for _, theirs in best])
@@ -348,12 +353,18 @@ def _compare_with_leaders(
         steps=steps,
         gap=value - own.value,
         clearly_ahead=is_behind,
+        caught_up=is_behind and end is not None and not ends_behind,
         value_then=value_then,
         longer_training=longer,
         departures=tuple(
             Departure(key, settings.get(key), usual[key]) for key in departures(settings, usual)
         ),
     )
+
+
+def _is_clearly_below(score: Row | Reading, value: float) -> bool:
+    """Check whether a score's whole interval is below `value`. A smaller gap may be its episodes' noise."""
+    return value > (score.value if score.high is None else score.high)
 
 
 def _median_at(step: int, best: Sequence[tuple[Row, Behavior]], metric: Metric) -> float | None:

@@ -63,7 +63,8 @@ class Leaders:
         steps: Their median length.
         gap: How far the run's score is below `value`.
         clearly_ahead: Whether `value` is above the interval of the run's score.
-        value_then: Their median score at the run's number of steps.
+        caught_up: Whether that holds only for the run's earlier policy, and not at the end of its training.
+        value_then: Their median score at the run's `trained_steps`.
         longer_training: Whether their further training explains the gap. None without a clear gap, or if
             their logs do not show it. It is "no" for a run that collapsed.
     """
@@ -73,6 +74,7 @@ class Leaders:
     steps: int | None
     gap: float
     clearly_ahead: bool
+    caught_up: bool
     value_then: float | None
     longer_training: Literal["yes", "partly", "no"] | None
     departures: tuple[Departure, ...] = field(default=(), repr=False)
@@ -84,6 +86,8 @@ class RunAdvice:
 
     Attributes:
         value: Its score. An ELO is shifted to the common start, as on boards.
+        steps: The step of that score, which is the checkpoint's if there is an `earlier_policy`.
+        trained_value, trained_steps: The score and the step at the end of training.
         rank: Its rank among `of` runs, itself included, or None if there is no other run.
         flags: The flags that its row would have on the board.
         at_step: The step at which the other authors' runs were compared.
@@ -103,6 +107,8 @@ class RunAdvice:
     metric: str
     value: float
     steps: int | None
+    trained_value: float | None = field(repr=False)
+    trained_steps: int | None = field(repr=False)
     rank: int | None
     of: int
     provisional: bool = field(repr=False)

@@ -12,7 +12,7 @@ from hubruns.core.codes import FLAGS
 from hubruns.core.run import DEFAULT_ELO, Behavior
 from hubruns.core.wording import counted, listed, number, short_steps
 from hubruns.report.blocks import Block, Heading, Table
-from hubruns.report.phrases import policy_rows
+from hubruns.report.phrases import policy_origin, policy_rows
 
 _AMONG = {"hub": " on the Hub", "beside": " among the runs beside it", "given": ""}
 _SAME_GAME = {
@@ -70,7 +70,9 @@ def _overview_rows(advice: RunAdvice) -> Iterator[tuple[str, str]]:
             f"This run began at {advice.initial_elo:g} and logged {logged}."
         )
     yield metric.title, score
-    yield from policy_rows(advice.earlier_policy, advice.played)
+    if advice.earlier_policy:
+        yield "Policy", f"{policy_origin(advice.earlier_policy)} This table is of that checkpoint."
+    yield from policy_rows(None, advice.played)
     if advice.rank is None:
         yield "Rank", f"None: no other run of {advice.behavior} was found. --against names some."
     else:
@@ -81,7 +83,7 @@ def _overview_rows(advice: RunAdvice) -> Iterator[tuple[str, str]]:
     elif advice.community == "beside" and advice.same_game in (None, "name"):
         unused = f"The Hub's runs of {advice.behavior} may be of other games, so they are not used."
         yield "Game", f"{unused} If yours is the same, give --env {shlex.quote(advice.behavior)}."
-    told = {finding.code for finding in advice.findings}
+    told = {"earlier-policy", *(finding.code for finding in advice.findings)}
     notes = (FLAGS[flag] for flag in advice.flags if flag not in told)
     yield from (("Note", note) for note in notes if advice.rank is None or note != advice.why_provisional)
     if advice.target is not None and metric.is_reward:
@@ -96,10 +98,11 @@ def _overview_rows(advice: RunAdvice) -> Iterator[tuple[str, str]]:
         side = "behind" if leaders.gap > 0 else "ahead"
         place = f"{metric.format(abs(leaders.gap))} {side}" if leaders.gap else "level"
         if leaders.gap < 0 and advice.rank != 1:
+            own = " or are its author's own" if advice.unit == "author" else ""
             place += (
                 " in score, but a provisional score ranks after the others"
                 if advice.provisional
-                else ". The runs ranked above it have flags, and so are no leaders"
+                else f". The runs ranked above it have flags{own}, and so are no leaders"
             )
         yield (
             "Leaders",
@@ -127,15 +130,22 @@ def _longer_training(advice: RunAdvice) -> str:
         return "Do not train longer with these settings: they are the ones under which it fell."
     if leaders is None or leaders.gap <= 0:
         return ""
-    if not advice.steps or not leaders.steps:
+    form, steps, value = metric_named(advice.metric).format, advice.trained_steps, advice.trained_value
+    if value is None:
+        return "The logs hold no score from the end of its training, by which to judge a longer one."
+    if leaders.caught_up:
+        return (
+            f"The gap is its policy's alone: its training went on to {form(value)}{_after(steps)}, "
+            "which is not clearly behind the leaders."
+        )
+    if not steps or not leaders.steps:
         return "The logs do not tell whether the leaders trained longer."
     if not leaders.clearly_ahead:
         return "The gap is within the interval of this run's own score, so it may be noise."
-    if leaders.steps < LONGER * advice.steps:
+    if leaders.steps < LONGER * steps:
         return "Longer training is not what separates them: the leaders trained about as long, or less."
     if leaders.value_then is None or leaders.longer_training is None:
         return "The leaders trained longer, but their logs do not tell how they stood at this run's length."
-    form = metric_named(advice.metric).format
     verdict = {
         "yes": "Longer training explains most of the gap",
         "partly": "Longer training explains a part of the gap",
@@ -143,8 +153,8 @@ def _longer_training(advice: RunAdvice) -> str:
     }[leaders.longer_training]
     if advice.verdict == "no-learning" and leaders.longer_training == "no":
         verdict = "Longer training alone is unlikely to help"
-    then = f"after {short_steps(advice.steps)} steps the leaders stood at {form(leaders.value_then)}"
-    return f"{verdict}: {then}, against this run's {form(advice.value)}."
+    then = f"after {short_steps(steps)} steps the leaders stood at {form(leaders.value_then)}"
+    return f"{verdict}: {then}, against this run's {form(value)}."
 
 
 def _remedies(advice: RunAdvice) -> Iterator[Block]:

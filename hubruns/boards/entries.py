@@ -58,6 +58,17 @@ def collect_entries(
     return collected
 
 
+def is_same_training(a: Summary, b: Summary) -> bool:
+    """Check whether two summaries are of the same training, whatever their runs are named."""
+    for ours, theirs in (
+        (a.identity.training, b.identity.training),
+        (a.identity.checkpoint, b.identity.checkpoint),
+    ):
+        if ours and theirs:
+            return ours == theirs
+    return a._replace(name="", status_file=None) == b._replace(name="", status_file=None)
+
+
 def _entry(run: SelectedRun[Summarized], summary: Summary) -> Entry:
     """Join a summary to the run's full name and to what the Hub says of its commit."""
     if (commit := run.commit) is None:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, NamedTuple, overload
 
 from hubruns.analyze import environments
 from hubruns.boards.arguments import BoardSpec
+from hubruns.boards.entries import collect_entries, is_same_training
 from hubruns.boards.export import tidy_table
 from hubruns.boards.notebook import image, left_out
+from hubruns.boards.players import present_policy
 from hubruns.boards.run_text import overview_blocks, run_blocks
 from hubruns.boards.standings import current_standings
 from hubruns.core import run as model
-from hubruns.core.board import Board, Row, RunStanding, Standings, Unranked
+from hubruns.core.board import Board, Entry, Row, RunStanding, Standings, Unranked, View
 from hubruns.core.errors import HubrunsError
 from hubruns.core.options import PathLike, ShowOptions
 from hubruns.core.repo import Record
@@ -24,6 +26,7 @@ from hubruns.report.blocks import as_html
 from hubruns.report.charts.learning_curve import learning_curve_svg, save_learning_curves
 from hubruns.report.records import frame
 from hubruns.sources.addresses import classify
+from hubruns.sources.policies import policy_location
 from hubruns.sources.public import names_keywords, takes_options
 from hubruns.sources.runs import whole_runs
 from hubruns.sources.selection import Selection, Source, select
@@ -160,6 +163,14 @@ class Runs(Sequence[Run]):
         return shown + as_html(left_out(self.unranked, self.complete))
 
 
+class _Upload(NamedTuple):
+    """A stored run and a local one that are of the same training, by their names."""
+
+    stored: str
+    local: str
+    same_policy: bool
+
+
 class StoredBoards:
     """Finds the standings of `runs` from the store and any result files, building each board once."""
 
@@ -171,6 +182,7 @@ class StoredBoards:
         self._runs = runs
         self._by_play = bool(spec.rules.matches or spec.rules.evaluations)
         self._boards: dict[str, Standings] = {}
+        self._uploads: dict[str, list[_Upload]] = {}
 
     def standings_of(self, run: model.Run) -> list[RunStanding]:
         """Return a standing for each of the run's environments.
@@ -214,26 +226,51 @@ class StoredBoards:
     def _on_board(self, env: str, name: str) -> list[RunStanding]:
         """Return the standing of the run `name` on the board of `env`, or the reason why it has none."""
         if env not in self._boards:
-            self._boards[env] = self._build(env)
-        standings = self._boards[env]
+            self._boards[env], self._uploads[env] = self._build(env), self._find_uploads(env)
+        standings, uploads = self._boards[env], self._uploads[env]
+        # In a league a policy plays under one name, which may be that of the run's upload or of its folder.
+        pairs = ((each.stored, each.local) for each in uploads if each.same_policy)
+        names = [name, *(other for pair in pairs if name in pair for other in pair)]
         for board in standings.boards:
-            if row := next((row for row in board.rows if row.name == name), None):
-                return [_standing(env, board, row)]
+            if row := next((row for each in names for row in board.rows if row.name == each), None):
+                return [_standing(env, board, row, {each.stored: each.local for each in uploads})]
         return [
             RunStanding(env, reason=each.reason, fix=each.fix)
             for each in standings.unranked
             if each.name == name
         ]
 
-    def _build(self, env: str) -> Standings:
-        """Build the board of one environment offline. Only match and episode files may come from URLs."""
+    def _of_env(self, env: str) -> Selection:
+        """Select the stored runs of one environment and, when ranking by play, the loaded ones too."""
         selection = replace(self._selection, envs=(env,), offline=True)
         if self._by_play:
             own = [run for run in self._runs if any(behavior.name == env for behavior in run.behaviors)]
             others = (*self._local, *(run for run in own if run.repo and not self._is_in_community(run, env)))
             # With sources, only a tag makes a selection take in the stored community as well.
             selection = replace(selection, sources=others, tags=(environments.TAG_PREFIX + env,))
-        with Workspace(selection) as workspace, Workspace(self._selection) as online:
+        return selection
+
+    def _find_uploads(self, env: str) -> list[_Upload]:
+        """Pair the local runs on the board with their uploads in the store."""
+        if not (self._by_play and self._local):
+            return []
+        with Workspace(replace(self._of_env(env), notice=lambda _: None)) as workspace:
+            collected = collect_entries(workspace, View())
+
+            def policy(entry: Entry) -> str | Unranked:
+                return present_policy(workspace, policy_location(workspace, collected.runs[entry.name]), env)
+
+            return [
+                _Upload(stored.name, local.name, policy(stored) == policy(local))
+                for local in collected.entries
+                if not local.repo
+                for stored in collected.entries
+                if stored.repo and is_same_training(stored.summary, local.summary)
+            ]
+
+    def _build(self, env: str) -> Standings:
+        """Build the board of one environment offline. Only match and episode files may come from URLs."""
+        with Workspace(self._of_env(env)) as workspace, Workspace(self._selection) as online:
             return current_standings(
                 workspace, self._contest, Standings, may_be_empty=True, files_from=online
             )
@@ -253,15 +290,22 @@ def _is_tagged(record: Record, env: str) -> bool:
     return env.casefold() in map(str.casefold, environments.tagged(record.tags))
 
 
-def _standing(env: str, board: Board, row: Row) -> RunStanding:
-    """Describe a row's rank within its own group, since players who never met are ranked apart."""
-    group = [other for other in board.rows if other.group == row.group]
+def _standing(env: str, board: Board, row: Row, uploads: Mapping[str, str]) -> RunStanding:
+    """Describe a row's rank within its own group, since players who never met are ranked apart.
+
+    A local run and its upload count once: as `row` if that is one of them, and else as the better one.
+    """
+    once: dict[str, Row] = {}
+    for other in (row, *board.rows):
+        if other.group == row.group:
+            once.setdefault(uploads.get(other.name, other.name), other)
+    group = once.values()
     behind = sum(other.rank > row.rank for other in group)
     percentile = 100 * behind // (len(group) - 1) if len(group) > 1 else None
     return RunStanding(
         env,
         board.metric,
-        row.rank,
+        1 + sum(other.rank < row.rank for other in group),
         len(group),
         percentile,
         row.provisional,

@@ -180,3 +180,53 @@ def test_an_elo_from_another_start_is_given_both_ways(cli, tmp_path):
     files = run_files(1.0, settings={"self_play": {"initial_elo": 400}}, elo=700)
     said = " ".join(cli("advise", save(tmp_path / "mine", files), "--against", tmp_path).stdout.split())
     assert "Training ELO 1500" in said and "This run began at 400 and logged 700." in said
+
+
+def with_earlier_policy(curve, behavior="Toy"):
+    """Make the files of a run of 20,000 steps whose policy is the checkpoint of step 5,000."""
+    saved = {f"{behavior}/{behavior}-{steps}.onnx": b"%d" % steps for steps in (5000, 20_000)}
+    status = status_file(behavior, [(5000, None), (20_000, None)])
+    return {**run_files(curve, behavior), **saved, STATUS: status, f"{behavior}.onnx": b"5000"}
+
+
+@pytest.mark.parametrize(
+    ("end", "theirs", "longer", "sentence"),
+    [
+        (
+            6,
+            [2] * 10 + [6] * 10 + [10] * 20,
+            "yes",
+            "20k steps the leaders stood at 6.00, against this run's 6.00",
+        ),
+        (6, [2] * 10 + [10] * 30, "no", "20k steps the leaders stood at 10.00, against this run's 6.00"),
+        (6, [2] * 10 + [10] * 10, "no", "the leaders trained about as long"),
+        (11, [2] * 10 + [10] * 30, None, "went on to 11.00 after 20k steps, which is not clearly behind"),
+    ],
+)
+def test_an_earlier_policy_has_its_step_and_longer_training_goes_by_the_end(
+    cli, tmp_path, end, theirs, longer, sentence
+):
+    save_run(tmp_path / "others/a", theirs)
+    mine = save(tmp_path / "mine", with_earlier_policy([2] * 10 + [end] * 10))
+    (advice,) = hubruns.advise(mine, against=tmp_path / "others").advice
+    assert (advice.value, advice.steps, advice.trained_value, advice.trained_steps) == (2, 5000, end, 20_000)
+    assert (advice.leaders.gap, advice.leaders.longer_training) == (8, longer)
+    said = cli("advise", mine, "--against", tmp_path / "others").said
+    assert "Mean reward 2.00 after 5k steps" in said and "2.00 after 20k" not in said and sentence in said
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "words"), [(20, 5, "which its training score meets"), (5, 20, "is 10.00 short")]
+)
+def test_the_target_is_judged_by_the_earlier_policy(cli, tmp_path, first, last, words):
+    mine = save(tmp_path / "mine", with_earlier_policy([first] * 10 + [last] * 10, "SnowballTarget"))
+    assert words in cli("advise", mine, "--against", tmp_path).said
+
+
+def test_the_owners_other_repos_are_ranked_but_are_not_other_authors(hub, tmp_path):
+    for seed, (name, reward) in enumerate({"you/a": 2, "you/best": 9, "ann/toy": 5, "bob/toy": 1}.items()):
+        hub.add(name, run_files(reward, seed=seed))
+    for source in ("you/a", save(tmp_path / "mine", run_files(2, seed=0))):
+        (advice,) = hubruns.advise(source).advice
+        assert (advice.rank, advice.of, advice.authors) == (3, 4, 2)
+        assert (advice.leaders.names, advice.leaders.value) == (("ann/toy",), 5)

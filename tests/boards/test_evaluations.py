@@ -186,3 +186,29 @@ def test_the_task_that_a_run_trained_on_is_no_flag_on_a_played_score(board, runs
     file = episodes(*(rows(name, name.encode(), [1, 2] * 20) for name in "abc"))
     assert board(runs).rows["c"]["flags"] == ["parameters-differ"]
     assert board(runs, "--evaluations", file).rows["c"]["flags"] == []
+
+
+def test_a_run_and_its_upload_count_once_in_a_standing(hub, cli, runs, episodes):
+    hub.add("you/a", {**run_files(99, seed=0), "Toy.onnx": b"a"})
+    hub.add("you/b", {**run_files(2, seed=1), "Toy.onnx": b"b"})
+    cli("fetch", "--env", "Toy")
+    alone = episodes(rows("a", b"a", [4, 6] * 10), name="alone.csv")
+    assert "alone on the Toy board" in cli("show", runs / "a", "--evaluations", alone).said
+    both = episodes(rows("a", b"a", [4, 6] * 10), rows("b", b"b", [7, 9] * 10))
+    shown = cli("show", runs / "a", runs / "b", "you/a", "--evaluations", both, "--format", "json").data
+    places = {run["name"]: [(each["rank"], each["of"]) for each in run["standings"]] for run in shown["runs"]}
+    assert places == {"a": [(2, 2)], "b": [(1, 2)], "you/a": [(2, 2)]}
+
+
+def test_a_run_has_the_league_standing_of_its_upload(hub, cli, runs, tmp_path):
+    hub.add("you/a", {**run_files(99, seed=0), "Toy.onnx": b"a"})
+    cli("fetch", "--env", "Toy")
+    hashes = ",".join(hashlib.sha256(policy).hexdigest() for policy in (b"a", b"b"))
+    header = "model1,model2,timestamp,result,side,timed_out,decisions,seed,behavior,build,settings"
+    games = (
+        f'you/a,b,{1.7e9 + i:.0f},1.0,{i % 2},0,3,1,Toy,Toy@1,"sampled, time scale 20"' for i in range(30)
+    )
+    lines = [f"{header},sha256_1,sha256_2,id", *(f"{game},{hashes},{i:016x}" for i, game in enumerate(games))]
+    (tmp_path / "games.csv").write_text("\n".join(lines) + "\n")
+    shown = cli("show", runs / "a", "you/a", "--matches", tmp_path / "games.csv", "--format", "json").data
+    assert [[(s["rank"], s["of"]) for s in run["standings"]] for run in shown["runs"]] == [[(1, 2)]] * 2
