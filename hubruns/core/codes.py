@@ -113,7 +113,7 @@ _TABLE = {
         "Its settings changed between launches.",
         "note",
         on_card=True,
-        unfair="changed settings on resuming, and the last ones decide the group",
+        unfair="changed settings on resuming, and those at the scored step decide the group",
     ),
     "stale-status": Code(
         "Its curves run past its last saved model.",
