@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, overload
 
 from hubruns.analyze import environments
-from hubruns.boards.arguments import BoardSpec
+from hubruns.boards.arguments import BoardSpec, parse_board_options
 from hubruns.boards.entries import collect_entries, is_same_training
 from hubruns.boards.export import tidy_table
 from hubruns.boards.notebook import image, left_out
-from hubruns.boards.players import present_policy
 from hubruns.boards.run_text import overview_blocks, run_blocks
 from hubruns.boards.standings import current_standings
 from hubruns.core import run as model
@@ -79,10 +78,6 @@ def loaded_runs(selection: Selection) -> Runs:
 
 def _with_standings(runs: Runs, selection: Selection, specs: Sequence[BoardOptions]) -> list[Run]:
     """Give each run its standings on the boards that each set of options in `specs` describes."""
-    # The code for boards takes 0.1 s to import, and showing local runs needs none.
-    from hubruns.boards.arguments import parse_board_options
-    from hubruns.boards.load import StoredBoards
-
     boards = [StoredBoards(selection, parse_board_options((), options)[1], runs) for options in specs]
     return [
         replace(run, standings=tuple(each for board in boards for each in board.standings_of(run)))
@@ -254,6 +249,9 @@ class StoredBoards:
         """Pair the local runs on the board with their uploads in the store."""
         if not (self._by_play and self._local):
             return []
+        # Only ranking by play needs this, and every `show` would pay for importing it.
+        from hubruns.boards.players import present_policy
+
         with Workspace(replace(self._of_env(env), notice=lambda _: None)) as workspace:
             collected = collect_entries(workspace, View())
 
