@@ -52,7 +52,9 @@ def with_policy_scored(behavior: Behavior) -> Behavior:
 
 
 def at_policy(behavior: Behavior) -> Behavior:
-    """Return the behavior with the steps, score and ELO of its policy, if that is an earlier checkpoint."""
+    """Return the behavior with the steps, score and ELO of its policy, as far as the logs give them."""
+    if behavior.has_unknown_policy:
+        return replace(behavior, score=None, elo=None)
     if (policy := behavior.earlier_policy) is None:
         return behavior
     return replace(behavior, steps=policy.checkpoint.steps, score=policy.score, elo=policy.elo)

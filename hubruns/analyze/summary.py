@@ -37,6 +37,8 @@ def _summarize(run: Run, whole: Behavior, view: View) -> Summary:
     behavior = whole if step is None else score.as_of(whole, step)
     if policy:
         behavior = replace(behavior, score=policy.score or behavior.score, elo=policy.elo or behavior.elo)
+        if policy.checkpoint.steps > (whole.steps or 0):  # It is of another, longer training.
+            behavior = replace(behavior, score=None, elo=None)
     parameters = {
         k: v for k, v in run.settings.items() if k.startswith(_PARAMETERS) and not k.endswith(".seed")
     }

@@ -17,6 +17,7 @@ from hubruns.core.wording import counted, duration, number, short_steps
 from hubruns.report import phrases
 from hubruns.report.blocks import Block, Bullets, Commands, Heading, Table
 from hubruns.report.sparkline import sparkline
+from hubruns.sources.policy_files import set_aside
 
 # The most items in one row of text, with details and without. JSON has them all.
 _MAX_LISTED, _FEW_LISTED = 50, 3
@@ -189,9 +190,13 @@ def behavior_rows(run: Run, behavior: Behavior, details: bool = True) -> Iterato
     else:
         yield "Mean reward", "no score"
     yield from phrases.policy_rows(behavior.earlier_policy, behavior.played)
+    if behavior.has_unknown_policy:
+        yield "Policy", phrases.UNKNOWN_POLICY
     yield from phrases.facts(run, behavior)
     if details and behavior.checkpoints:
         yield "Checkpoints", "; ".join(_checkpoint_facts(behavior))
+    if details and (left := set_aside(run.discarded, behavior.name)):
+        yield "Other files", left
     if starts := lesson_starts(run, behavior):
         yield "Lessons began", _join_limited([_lesson_start(start) for start in starts], "; ", details)
     if custom := custom_curves(behavior):

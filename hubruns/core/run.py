@@ -191,6 +191,7 @@ class EarlierPolicy:
     Attributes:
         resumes: Whether checkpoint.pt is that checkpoint's too, so that `--resume` continues from it.
         score, elo: Those of the training around the checkpoint's step, if the logs give them.
+        is_leftover: Whether that file is none of the run's checkpoints, so that the logs say nothing of it.
     """
 
     file: str
@@ -198,6 +199,7 @@ class EarlierPolicy:
     resumes: bool
     score: Score | None = None
     elo: float | None = None
+    is_leftover: bool = False
 
 
 @dataclass(frozen=True)
@@ -318,6 +320,7 @@ class Behavior:
         gauges: Its statistics in timers.json, by their names without the behavior's.
         run_id, build: The run's id and the file name of its Unity build. They hint at the environment.
         earlier_policy: Set if its policy file is an earlier checkpoint, and not the final one.
+        has_unknown_policy: Whether its policy file differs from the final export, and from every checkpoint.
         played: The evaluated score that its card on the Hub gives for the policy in the repo.
         trend: How its whole training went, if its curve is long enough to tell.
     """
@@ -337,6 +340,7 @@ class Behavior:
     run_id: str | None = field(default=None, repr=False, compare=False)
     build: str | None = field(default=None, repr=False, compare=False)
     earlier_policy: EarlierPolicy | None = field(default=None, repr=False)
+    has_unknown_policy: bool = field(default=False, repr=False)
     played: PlayedScore | None = field(default=None, repr=False)
     trend: Trend | None = field(default=None, repr=False)
 
@@ -375,8 +379,8 @@ class Run:
         configured: The behavior names in its configuration.
         status_file: The path of the training_status.json that was used.
         weights: The paths of its weight files, below its folder.
-        discarded: The paths, likewise, of the logs and weights of a training that `--force` replaced. No
-            other field has anything of them.
+        discarded: The paths, likewise, of the logs and weights that are not of the logged training, such as
+            those that `--force` leaves. No other field has anything of them, unless one is the policy.
         status_lists_checkpoints: False for the status file of ML-Agents 0.17 and 0.18, which never does.
         read_failed: Whether an I/O error, which may be transient, kept a log from being read.
         log_kinds: The kinds of log that it has, usable or not.

@@ -27,7 +27,7 @@ from hubruns.play.settings import FASTEST, SLOWEST
 from hubruns.results.refusals import conditions_of
 from hubruns.results.results_file import ResultsFile
 from hubruns.sources.policies import policy_file, policy_location
-from hubruns.sources.policy_files import PolicyLocation, checkpoint_steps, is_onnx, read_policy
+from hubruns.sources.policy_files import PolicyLocation, checkpoint_steps, is_onnx, read_policy, set_aside
 from hubruns.sources.runs import runs_and_policies
 from hubruns.sources.summaries import summarize_selected
 from hubruns.sources.workspace import Workspace
@@ -248,6 +248,8 @@ def _read_candidates(workspace: Workspace, checkpoints: bool) -> tuple[list[_Can
             training = Training(is_only, each.score, run.origin, run.environment_parameters, run.time_scale)
             candidate = _Candidate(place, each.name, final.steps if final else each.steps, training)
             is_folder = place.folder and place.folder / each.name in folders and not checkpoints
+            if (checkpoints or is_folder) and (left := set_aside(place.discarded, each.name)):
+                workspace.selection.notice(f"{place.name}: {left} To play one, give its path.")
             found += (is_folder and _each_file(candidate)) or [candidate]
         if not run.behaviors:
             found += _candidates_without_logs(workspace, place, run.configured)

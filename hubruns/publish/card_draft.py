@@ -58,16 +58,20 @@ class CardDraft:
         self._policy_hash = policy_hash
         self._published = cache(published)
 
-    def add_evaluations(self, episodes: EpisodeIndex, notice: Callable[[str], None]) -> bool:
-        """Score the runs' policies by `episodes` for the card, and return whether any has a score."""
-        played = {}
-        for key, file, sha256 in self._policies():
+    def add_evaluations(self, episodes: EpisodeIndex, notice: Callable[[str], None]) -> str | None:
+        """Score the runs' policies by `episodes` for the card. If none gets a score, return the cause."""
+        played, unscored = {}, []
+        for key, file, sha256 in self.policies():
             if isinstance(found := episodes.evaluation(key.run, key.behavior, sha256), Evaluation):
                 played[key] = replace(found, file=file)
-            elif found.code == "other-setup":
-                notice(f"{key.run}: {found.reason}")
+            else:
+                unscored.append(f"{file}: {found.reason}")
         self.subject = replace(self.subject, played=played)
-        return bool(played)
+        if not played:
+            return " ".join(unscored) or "It has no policy file that can be read."
+        for reason in unscored:
+            notice(f"No evaluation counts for {reason}")
+        return None
 
     def markdown(self, link: Link | None = None) -> str:
         """Return the card section with its markers. Without `link` it has no pictures, and none is drawn."""
@@ -117,12 +121,12 @@ class CardDraft:
         by_policy = {(each.behavior, each.sha256): each for each in earlier}
         kept = {
             key: replace(found, file=file)
-            for key, file, sha256 in (self._policies() if earlier else ())
+            for key, file, sha256 in (self.policies() if earlier else ())
             if (found := by_policy.get((key.behavior, sha256)))
         }
         return replace(subject, played={**kept, **subject.played})
 
-    def _policies(self) -> Iterator[tuple[BehaviorKey, str, str]]:
+    def policies(self) -> Iterator[tuple[BehaviorKey, str, str]]:
         """Yield each behavior whose policy is known, with that file's path and hash."""
         for run in self.subject.runs:
             for behavior in run.behaviors:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import posixpath
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -9,16 +11,21 @@ from functools import cached_property, partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from hubruns.analyze.fingerprints import identify
 from hubruns.core import limits
 from hubruns.core.errors import BadFileError, HubrunsError, Message, RefusedError, UsageError
 from hubruns.core.evaluation import Evaluation
+from hubruns.core.files import policy_name
+from hubruns.core.hashes import sha256
 from hubruns.core.repo import MISSING_FILE, Listing
 from hubruns.core.run import Behavior, Run
+from hubruns.parse.mlagents.file_names import folder_of, name_of
 from hubruns.parse.mlagents.layout import find_runs
+from hubruns.parse.onnx_external import join_external_data
 from hubruns.publish.card_draft import CardDraft, file_hash
 from hubruns.publish.earlier_run import check_environment
 from hubruns.report.card.readme import README, our_results
-from hubruns.report.card.results import Subject, folder_in_repo, recorded_evaluations
+from hubruns.report.card.results import BehaviorKey, Subject, folder_in_repo, recorded_evaluations
 from hubruns.results.episode_scores import EpisodeIndex
 from hubruns.sources.addresses import as_hub_url, hub_source
 from hubruns.sources.commits import StoredCommit
@@ -45,6 +52,40 @@ def repo_id(given: str, fix: str) -> str:
 def _policy_steps(behavior: Behavior) -> int | None:
     """Return the step of the checkpoint that is the behavior's policy, or None for the final policy."""
     return behavior.earlier_policy.checkpoint.steps if behavior.earlier_policy else None
+
+
+def _other_policy(
+    ours: tuple[Run, Behavior], theirs: tuple[Run, Behavior] | None, digest: str | None, in_repo: set[str]
+) -> str | None:
+    """Say what a repo's policy is, if that is known not to be the policy of our behavior.
+
+    `digest` is the hash of ours, and `in_repo` are those of the repo's. Without ours, the logs decide.
+    """
+    if digest in in_repo:
+        return None
+    if theirs and in_repo:
+        trainings = {identify(*each).training for each in (ours, theirs)}
+        if len(trainings - {None}) > 1:
+            return "from another training"
+    if theirs and (steps := _policy_steps(theirs[1])) != _policy_steps(ours[1]):
+        return "the final one" if steps is None else f"the checkpoint of step {steps:,}"
+    return "a different file" if digest and in_repo else None
+
+
+def _policy_hashes(head: Head, folder: str, behavior: str) -> set[str]:
+    """Hash a behavior's policy in a `folder` of a repo or, if that has none, in each of its other folders."""
+    names = defaultdict(list)
+    for path in head.listing.files:
+        names[folder_of(path)].append(name_of(path))
+    policies = {place: name for place in names if (name := policy_name(behavior, names[place]))}
+
+    def read(place: str, name: str) -> bytes:
+        return head.read(posixpath.join(place, name), limits.POLICY_BYTES)
+
+    return {
+        sha256(join_external_data(read(place, policies[place]), partial(read, place)))
+        for place in ([folder] if folder in policies else policies)
+    }
 
 
 class CardSources:
@@ -80,15 +121,17 @@ class CardSources:
         notice = self._selection.notice
         if self._episodes and drafts:
             unplayed = [
-                name for name, draft in drafts.items() if not draft.add_evaluations(self._episodes, notice)
+                f"{name}: No evaluation counts for the policy that it has now. {cause}"
+                for name, draft in drafts.items()
+                if (cause := draft.add_evaluations(self._episodes, notice))
             ]
             if len(unplayed) == len(drafts):
-                raise HubrunsError(
-                    f"No evaluation counts for the policy that {unplayed[0]} has now.",
-                    Message("Play it with `hubruns evaluate --out FILE`, or leave out --evaluations."),
+                fix = (
+                    "Play it with `hubruns evaluate RUN --build PATH --out FILE`, or leave out --evaluations."
                 )
-            for name in unplayed:
-                notice(f"{name}: No evaluation counts for the policy that it has now.")
+                raise HubrunsError(unplayed[0], Message(fix))
+            for message in unplayed:
+                notice(message)
         return drafts, problems
 
     def runs_in(self, listing: Listing) -> Sequence[Run]:
@@ -111,33 +154,39 @@ class CardSources:
             raise RefusedError(f"{head.main.id} no longer holds a run.", "Upload one with `hubruns push`.")
         (newer,) = drafts.values()
         notice = self._selection.notice
-        if self._episodes and not newer.add_evaluations(self._episodes, notice) and draft.subject.played:
+        if self._episodes and newer.add_evaluations(self._episodes, notice) and draft.subject.played:
             notice(f"{head.main.id} has a new policy, of which there is no evaluation.")
         return newer
 
     def checked(self, draft: CardDraft, head: Head) -> CardDraft:
-        """Return `draft`, unless the repo is of another environment or checkpoint. Raises `RefusedError`."""
-        if draft.subject.repo != head.main.id:
-            check_environment(head.main, draft.subject.runs, self.runs_in)
-            self._check_checkpoint(draft.subject.runs, head.main)
-        return draft
-
-    def _check_checkpoint(self, runs: Sequence[Run], listing: Listing) -> None:
-        """Refuse the card of one checkpoint for a repo whose policy is another, or the final one."""
-        ours = {each.name: _policy_steps(each) for run in runs for each in run.behaviors}
+        """Return `draft`, unless the repo is of another environment or policy. Raises `RefusedError`."""
+        repo, subject = head.main.id, draft.subject
+        if (subject.repo, subject.runs[0].revision) == (repo, head.main.commit):
+            return draft
+        if subject.repo != repo:
+            check_environment(head.main, subject.runs, self.runs_in)
         try:
-            theirs = [
-                each for run in self.runs_in(listing) if not folder_in_repo(run) for each in run.behaviors
-            ]
+            theirs = {
+                (folder_in_repo(r), b.name): (r, b) for r in self.runs_in(head.main) for b in r.behaviors
+            }
         except HubrunsError:
-            return
-        for behavior in theirs:
-            if ours.get(behavior.name, steps := _policy_steps(behavior)) != steps:
-                which = "the final one" if steps is None else f"the checkpoint of step {steps:,}"
-                raise RefusedError(
-                    f"The policy of {listing.id} is {which}, and this card is of another.",
-                    f"Run `hubruns card {listing.id} --push`, or replace the policy with `hubruns push`.",
+            theirs = {}
+        hashes = {key: digest for key, _, digest in draft.policies()}
+        for run in subject.runs:
+            for behavior in run.behaviors:
+                folder = folder_in_repo(run)
+                which = _other_policy(
+                    (run, behavior),
+                    theirs.get((folder, behavior.name)),
+                    hashes.get(BehaviorKey(run.name, behavior.name)),
+                    _policy_hashes(head, folder, behavior.name),
                 )
+                if which:
+                    raise RefusedError(
+                        f"The policy of {repo} is {which}, so this card is not of it.",
+                        f"Run `hubruns card {repo} --push`, or replace the policy with `hubruns push`.",
+                    )
+        return draft
 
     def _only(self, repo: str) -> Selection:
         """Narrow the selection to one repo, keeping its other options."""

@@ -11,12 +11,12 @@ from hubruns.core.files import policy_name
 from hubruns.core.hashes import sha256
 from hubruns.core.run import Behavior
 from hubruns.core.wording import listed
-from hubruns.parse.mlagents.file_names import weight_name
+from hubruns.parse.mlagents.checkpoints import numbered_files
 from hubruns.publish.card_draft import file_hash
 from hubruns.publish.commit import Head
 from hubruns.publish.staging import StagedRun
 from hubruns.results.episode_scores import CurrentPolicy, EpisodeIndex, EvalConfig, estimate
-from hubruns.sources.policy_files import POLICY_ENDINGS
+from hubruns.sources.policy_files import POLICY_ENDINGS, set_aside
 
 BEST = "best"
 
@@ -63,9 +63,10 @@ def choose_checkpoints(
     choices = "; ".join(
         f"{name} at steps {listed(map(str, files), 20)}" for name, files in kept.items() if files
     )
+    has = f"It has those of {choices}." if choices else "It has no checkpoint with an .onnx file."
     raise UsageError(
         Message("--checkpoint {} is none of the checkpoints in {}.", wanted, staged.folder.path),
-        f"It has those of {choices}." if choices else "It has no checkpoint with an .onnx file.",
+        " ".join([has, *filter(None, (set_aside(staged.folder.run.discarded, name) for name in kept))]),
     )
 
 
@@ -96,10 +97,8 @@ def keep_published_checkpoint(staged: StagedRun, behavior: str, read_head: Calla
 
 def _checkpoints(staged: StagedRun, behavior: str) -> dict[int, str]:
     """Map steps to the path of each exported checkpoint that is sent, earliest first."""
-    names = {path: weight_name(path) for path in sorted(staged.files) if path.endswith(POLICY_ENDINGS)}
-    found = {
-        n.steps: path for path, n in names.items() if n and n.behavior == behavior and n.steps is not None
-    }
+    numbered = numbered_files(sorted(staged.run.weights), behavior)
+    found = {steps: path for path, steps in numbered.items() if path.endswith(POLICY_ENDINGS)}
     return dict(sorted(found.items()))
 
 

@@ -82,10 +82,10 @@ def push(folder: PathLike, repo: str, **options: Unpack[PushOptions]) -> Pushed:
             episode_index = _choose_and_evaluate_policy(
                 staged, options, cache(pushing.read_head), Path(scratch, "episodes.csv")
             )
-            if episode_index and not pushing.draft.add_evaluations(episode_index, selection.notice):
+            if episode_index and (why := pushing.draft.add_evaluations(episode_index, selection.notice)):
                 raise RefusedError(
-                    "No evaluation counts for the policy that would be published.",
-                    Message("Play it with --build, or leave out --evaluations."),
+                    f"No evaluation counts for the policy that would be published. {why}",
+                    Message("Run the same push with --build PATH in place of --evaluations, which plays it."),
                 )
             watcher = options["progress"] if callable(options["progress"]) else selection.draws_bars
             return pushing.preview() if options["dry_run"] else pushing.send(watcher)
@@ -288,6 +288,10 @@ class _RunPush:
                     f"The folder has no {behavior.name}.onnx, which viewers and leagues look for. "
                     "Push again with --checkpoint best, or with a checkpoint's steps."
                 )
+            elif behavior.has_unknown_policy:
+                yield f"{behavior.name}: {phrases.UNKNOWN_POLICY} Push with --build to measure it."
+            elif (policy := behavior.earlier_policy) and policy.is_leftover:
+                yield f"{phrases.policy_origin(policy)} So the card gives it no training score."
         for behavior_name in sorted({e.behavior for e in before} - {e.behavior for e in after}):
             yield (
                 f"The card's played score for {behavior_name} was of the earlier policy, so it is dropped. "

@@ -43,7 +43,7 @@ class _Skipped(Enum):
     FOLDER_LINK = "It links to a folder."
     OTHER_TOOL = "It belongs to another tool."
     NOT_A_FILE = "It is a broken link, or no ordinary file."
-    DISCARDED = "It is of an earlier training, which --force discarded."
+    DISCARDED = "It is set aside as a leftover of an earlier training, such as --force leaves."
     UNRELATED = "It is no part of the run. --include sends it."
     UNRELATED_LINK = "It links to a file that is no part of the run. --include with its exact path sends it."
 
@@ -121,7 +121,9 @@ def open_run_folder(given: str | os.PathLike[str], include: Sequence[str] = ()) 
                 "Give it relative to the run's folder.",
             )
     reasons = {path: _why_not_sent(folder, path, standard, patterns) for path in paths}
-    reasons |= dict.fromkeys(sorted(run.discarded), _Skipped.DISCARDED)
+    # A leftover that was copied over the policy goes along: only it shows that the logs' score is another's.
+    copied = {f"{b.name}/{b.earlier_policy.checkpoint.file}" for b in run.behaviors if b.earlier_policy}
+    reasons |= dict.fromkeys(sorted(run.discarded - copied), _Skipped.DISCARDED)
     files = [path for path, reason in reasons.items() if reason is None]
     if len(files) + len(logs) > limits.PUSH_FILES:
         raise RefusedError(

@@ -71,8 +71,15 @@ def score_doubt(run: Run, behavior: Behavior) -> str | None:
     return next(filter(None, (look_up(code).score_doubt for code in codes)), None)
 
 
+UNKNOWN_POLICY = "The policy file is none that this training saved, so the logs hold no score of it."
+
+
 def policy_origin(policy: EarlierPolicy) -> str:
     """Say which checkpoint a run's policy file is, when it is not the final one."""
+    if policy.is_leftover:
+        return (
+            f"{policy.file} is a copy of {policy.checkpoint.file}, which is no checkpoint of this training."
+        )
     return f"{policy.file} is the checkpoint of step {policy.checkpoint.steps:,}, not the final policy."
 
 

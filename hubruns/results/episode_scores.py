@@ -209,6 +209,12 @@ class EpisodeIndex:
         elif others := self._configs(policy.sha256):
             code, reason = "other-setup", f"It was played as {others[-1]}, but never as {policy.behavior}."
             fix = f"Evaluate it in a build of {policy.behavior}, or rank the episode file without sources."
+        elif any(self.batches(policy.sha256, each, True) for each in self._by_hash.get(policy.sha256, ())):
+            code, fix = "not-evaluated", _EVALUATE
+            reason = (
+                "Its episodes only served to compare checkpoints. They give no score, since a checkpoint "
+                "that is picked by them may have been lucky in them."
+            )
         elif (
             earlier := self._latest.get((policy.name, policy.behavior.casefold()))
         ) and earlier.sha256 != policy.sha256:

@@ -18,6 +18,8 @@ from hubruns.core.board import Summary
 from hubruns.core.errors import BadFileError, OverLimitError
 from hubruns.core.files import RunFiles, policy_name
 from hubruns.core.hashes import sha256
+from hubruns.core.wording import listed
+from hubruns.parse.mlagents.checkpoints import on_disk
 from hubruns.parse.onnx_external import PolicyBytes, join_external_data
 from hubruns.sources.commits import StoredCommit
 from hubruns.sources.folders import local_runs
@@ -33,7 +35,7 @@ class PolicyLocation:
     """The weight `files` of the run `name`, in a local `folder` or below a `prefix` in a Hub `commit`.
 
     With `is_lone_file`, it is a single policy file outside any run, whose name need not be a behavior's.
-    The files of a training that `--force` replaced are `discarded`, and not among `files`.
+    The files that are not of the logged training are `discarded`, and not among `files`.
     """
 
     name: str
@@ -89,6 +91,13 @@ def checkpoint_steps(file: str) -> int | None:
     """Parse the steps in a checkpoint's name, such as `Huggy/Huggy-199871.onnx`."""
     found = _CHECKPOINT.fullmatch(file)
     return int(found[2]) if found else None
+
+
+def set_aside(discarded: Collection[str], behavior: str) -> str | None:
+    """Name a behavior's models among a run's `discarded` files in a sentence, if it has any."""
+    if left := [each.file or "" for each in on_disk(discarded).get(behavior, ())]:
+        return f"Set aside as leftovers of an earlier training: {listed(left, 20)}."
+    return None
 
 
 def locations_without_logs(commit: StoredCommit) -> list[PolicyLocation]:

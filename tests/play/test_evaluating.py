@@ -9,7 +9,7 @@ import pytest
 
 import hubruns
 from examples.standin import Soccer, Walk, journal, launches, running, true_mean, write_build, write_policy
-from tests.logs import run_files, save
+from tests.logs import STATUS, run_files, save, status_file
 
 pytestmark = pytest.mark.play
 
@@ -110,6 +110,8 @@ def test_the_best_checkpoint_is_named_by_fresh_episodes(cli, build, tmp_path):
     shutil.copy(sank / "Toy.onnx", sank / "Toy/Toy-300.onnx")
     (sank / "Toy/Toy-50.onnx").write_text("garbage")
     level = write_run(tmp_path / "level", 0.7, [(100, 0.74)])
+    for run, saved in ((sank, (50, 100, 200, 300)), (level, (100, 300))):
+        save(run, {STATUS: status_file("Toy", [(steps, 1) for steps in saved])})
     out = tmp_path / "episodes.csv"
     command = ("evaluate", sank, level, "--build", build, "--checkpoints", "--out", out, "--jobs", 2)
     result = cli(*command, "--format", "json")

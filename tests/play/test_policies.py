@@ -126,7 +126,7 @@ def test_a_policy_that_cannot_be_played_costs_only_itself(cli, tmp_path, monkeyp
     contents = {"empty": b"", "page": b"<html>404</html>", "cut": good[:-40], "pointer": pointer}
     for name, content in {**contents, "huge": bytes(100_001)}.items():
         (folder / f"{name}.onnx").write_bytes(content)
-    save(folder / "killed", {**run_files(), "Toy/Toy-500.onnx": good})
+    save(folder / "killed", {**run_files(), "Toy/Toy-5000.onnx": good})
     build = write_build(tmp_path / "build", game)
 
     result = cli("evaluate", folder, "--build", build, "--episodes", 10, "--format", "json").data
@@ -148,7 +148,7 @@ def test_a_policy_that_cannot_be_played_costs_only_itself(cli, tmp_path, monkeyp
         "wider.onnx has observations (5) and actions (discrete branches of 3), "
         "but the build's Toy has observations (4) and actions (discrete branches of 3)."
     )
-    assert "not finite" in unranked["nan"]["reason"] and "Toy/Toy-500.onnx" in unranked["killed"]["fix"]
+    assert "not finite" in unranked["nan"]["reason"] and "Toy/Toy-5000.onnx" in unranked["killed"]["fix"]
     assert [each["name"] for each in result["evaluations"]] == ["z-good.onnx"] and result["complete"]
     assert not running(build)
 

@@ -23,7 +23,7 @@ from hubruns.play.settings import replay_command
 from hubruns.results.episode_file import episodes_so_far
 from hubruns.results.games_file import GamesFile, read_games
 from hubruns.results.refusals import conditions_of, expected_setup
-from tests.logs import run_files, save
+from tests.logs import STATUS, run_files, save, status_file
 from tests.play.test_match import GAME, build, games_of, match, out, players, rows_of  # noqa: F401
 
 pytestmark = pytest.mark.play
@@ -209,6 +209,7 @@ def test_a_refused_evaluation_is_not_tried_again_and_its_mark_is_no(hub, cli, bo
 def test_a_bad_checkpoint_is_no_refusal_of_its_runs_policy(match, policy, build, out, tmp_path):
     files = {"SoccerTwos.onnx": policy(0), "SoccerTwos/SoccerTwos-200.onnx": policy(1)}
     files["SoccerTwos/SoccerTwos-100.onnx"] = b"version https://git-lfs.x"
+    files[STATUS] = status_file("SoccerTwos", [(100, 1), (200, 1), (10_000, 1)])
     result = match(
         save(tmp_path / "run", run_files(behavior="SoccerTwos") | files), "--checkpoints", "--games", 2
     )

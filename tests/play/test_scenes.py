@@ -9,7 +9,7 @@ import pytest
 import hubruns
 from examples.standin import Soccer, Walk, journal, launches, write_build, write_policy
 from examples.standin.policies import split_weights
-from tests.logs import SHARED, files_of, needs_shared, run_files, save
+from tests.logs import SHARED, STATUS, files_of, needs_shared, run_files, save, status_file
 
 pytestmark = pytest.mark.play
 
@@ -185,7 +185,8 @@ def test_a_command_that_could_play_nothing_fails(tmp_path, cli, command):
 
 def self_play_run(folder, skills):
     game = Soccer(goal_rate=0.2)
-    save(folder, run_files(behavior="SoccerTwos"))
+    status = status_file("SoccerTwos", [(10_000 * n, 1) for n in range(1, len(skills) + 1)])
+    save(folder, {**run_files([1.0] * 10 * len(skills), "SoccerTwos"), STATUS: status})
     for number, skill in enumerate(skills, 1):
         last = write_policy(folder / f"SoccerTwos/SoccerTwos-{number}0000.onnx", game, skill)
     shutil.copy(last, folder / "SoccerTwos.onnx")

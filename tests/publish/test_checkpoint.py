@@ -116,7 +116,8 @@ def test_each_behavior_may_have_its_own_checkpoint_and_a_forgotten_one_is_kept_o
     assert [hub.repos[REPO].files[name] for name in ("Toy.onnx", "Big.onnx")] == [b"onnx 20000", b"early"]
     cli("push", folder, REPO, "--checkpoint", 20000, token="student")
     assert hub.repos[REPO].files["Big.onnx"] == b"early"
-    save(folder, {"Big/Big-950.onnx": b"later", "Big.onnx": b"later"})
+    status |= json.loads(status_file("Big", ((5, 1), (900, 1), (950, 1))))
+    save(folder, {"Big/Big-950.onnx": b"later", "Big.onnx": b"later", STATUS: json.dumps(status).encode()})
     said = cli("push", folder, REPO, "--checkpoint", 20000, token="student").said
     assert hub.repos[REPO].files["Big.onnx"] == b"later"
     assert "Add --checkpoint Big-5.onnx to keep it" in said and "Toy-20000.onnx to keep" not in said

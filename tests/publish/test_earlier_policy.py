@@ -143,7 +143,8 @@ def test_a_checkpoint_that_the_logs_cannot_score_gets_no_score(tmp_path, lacks):
         del own[EVENTS]
     card = written(save(tmp_path / "run", own))
     assert not card.data.eval_results and "**Mean" not in card.text
-    assert "step 20,000, not the final policy. The logs hold no score of it." in card.text
+    what = "step 20,000, not the final policy" if lacks == "events" else "no checkpoint of this training"
+    assert f"{what}. The logs hold no score of it." in card.text
 
 
 def test_under_self_play_the_card_gives_the_checkpoints_elo(tmp_path):

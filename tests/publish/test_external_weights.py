@@ -9,7 +9,7 @@ from examples.standin.policies import split_weights
 from hubruns.core import limits
 from hubruns.core.errors import BadFileError
 from hubruns.sources.policy_files import read_policy
-from tests.logs import run_files, save
+from tests.logs import STATUS, run_files, save, status_file
 
 # Only the test needs the onnx package, to write the files and as the judge of what is published.
 pytestmark = pytest.mark.play
@@ -17,7 +17,9 @@ pytestmark = pytest.mark.play
 
 @pytest.fixture
 def run(tmp_path):
-    folder = save(tmp_path / "run", run_files())
+    folder = save(
+        tmp_path / "run", {**run_files([1.0] * 40), STATUS: status_file("Toy", [(20_000, 1), (40_000, 1)])}
+    )
     for steps, skill in ((20_000, 0.6), (40_000, 0.9)):
         write_policy(folder / "Toy.onnx", Walk(), skill)
         split_weights(folder / "Toy.onnx", folder / f"Toy/Toy-{steps}.onnx.data")

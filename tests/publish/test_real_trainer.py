@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -122,9 +123,10 @@ def test_a_reader_of_the_card_continues_the_run(hub, cli, build, trained, tmp_pa
     card = hub.repos["student/walk"].files["README.md"].decode()
     (settings,) = re.findall(r"```yaml\n(.*?)```", card, re.DOTALL)
     download, resume = re.search(r"```bash\n(.*)\n(.*)\n```", card).groups()
-    reader, run = tmp_path / "reader", tmp_path / "reader/results/walk"
+    reader, run = tmp_path / "reader", tmp_path / "reader/results-student--walk/walk"
+    own = files_of(shutil.copytree(trained / "borrowed", reader / "results/walk"))
 
-    shell(download, reader)
+    shell(f"bash -c {shlex.quote(download)}", reader)
     assert files_of(run)["Walk/checkpoint.pt"] == files_of(trained / name)["Walk/checkpoint.pt"]
     for path, content in files_of(run).items():
         assert socket.gethostname() not in path and str(trained.parent).encode() not in content, path
@@ -133,6 +135,9 @@ def test_a_reader_of_the_card_continues_the_run(hub, cli, build, trained, tmp_pa
     printed = shell(f"{resume} {on(build)}", reader)
     assert f"Resuming training from step {step}." in printed and "Initializing from" not in printed
     assert saved_step(run) >= yaml.safe_load(settings)["behaviors"]["Walk"]["max_steps"] > step + 300
+    further = files_of(run)
+    shell(f"bash -c {shlex.quote(f'{download} || true')}", reader)
+    assert (files_of(run), files_of(reader / "results/walk")) == (further, own)
     after = hubruns.load(run)[0]
     assert after.behaviors[0].curves["Losses/Value Loss"].steps[-1] > step + 300
     assert after.settings["behaviors.Walk.network_settings.deterministic"] is False
@@ -146,7 +151,7 @@ def test_a_reader_continues_from_the_checkpoint_that_was_published(hub, cli, bui
     card = hub.repos["student/walk"].files["README.md"].decode()
     (settings,) = re.findall(r"```yaml\n(.*?)```", card, re.DOTALL)
     download, resume = re.search(r"```bash\n(.*)\n(.*)\n```", card).groups()
-    shell(download, tmp_path)
+    shell(f"bash -c {shlex.quote(download)}", tmp_path)
     (tmp_path / "resume.yaml").write_text(settings)
     assert f"Resuming training from step {step}." in shell(f"{resume} {on(build)}", tmp_path)
 

@@ -1,7 +1,9 @@
 """Matching a behavior's checkpoints with its weight files: which exist, and which one is the policy."""
 
 import filecmp
-from collections.abc import Iterable, Sequence
+import math
+import os
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -34,7 +36,11 @@ def on_disk(weights: Iterable[str]) -> dict[str, list[Checkpoint]]:
 
 
 def with_unlisted(
-    listed: Sequence[Checkpoint], files: Sequence[Checkpoint], launches: Sequence[Launch], window: int
+    listed: Sequence[Checkpoint],
+    files: Sequence[Checkpoint],
+    launches: Sequence[Launch],
+    window: int,
+    starts: Sequence[float],
 ) -> tuple[Checkpoint, ...]:
     """Add to the status file's checkpoints those that a killed launch saved but never listed.
 
@@ -46,33 +52,58 @@ def with_unlisted(
         files: The checkpoints that have a model file.
         launches: The behavior's launches, oldest first.
         window: The number of steps from one summary to the next.
+        starts: When each launch began, even one that logged no summary.
     """
     spans = [launch.kept for launch in launches if launch.kept]
     if not spans:
         return tuple(listed or files)
     added: list[Checkpoint] = []
-    since = 0
+    since, known = 0, {each.steps for each in listed}
+    unlisted = [file for file in files if file.steps not in known]
     ends = [*(first - 1 for first, _ in spans[1:]), spans[-1][1] + window]
-    for (first, _), end in zip(spans, ends, strict=True) if files else ():
-        if not any(first <= checkpoint.steps <= end for checkpoint in listed):
+    began = [launch.started for launch in launches if launch.kept]
+    for (first, _), end, started in zip(spans, ends, began, strict=True) if files else ():
+        # A resume that is stopped at once lists a checkpoint within the steps of the killed launch.
+        resumed = min((time for time in starts if time > started), default=math.inf)
+        if not any(first <= each.steps <= end and (each.created or 0) < resumed for each in listed):
             after = max(
                 (checkpoint.steps + 1 for checkpoint in listed if checkpoint.steps < first), default=0
             )
-            added += [file for file in files if max(since, after) <= file.steps <= end]
+            added += [file for file in unlisted if max(since, after) <= file.steps <= end]
         since = end + 1
     return tuple(sorted([*listed, *added], key=lambda c: c.steps)) if added else tuple(listed)
 
 
-def earlier_policy(
-    files: RunFiles, behavior: Behavior, exported: Sequence[Checkpoint]
-) -> EarlierPolicy | None:
-    """Find the earlier checkpoint that the behavior's policy file is a copy of.
+def numbered_files(weights: Iterable[str], behavior: str) -> dict[str, int]:
+    """Map the paths of a behavior's checkpoint files to their steps."""
+    names = {path: weight_name(path) for path in weights}
+    return {
+        path: n.steps for path, n in names.items() if n and n.behavior == behavior and n.steps is not None
+    }
 
-    Returns None if the policy equals the last checkpoint, or no checkpoint. `exported` are the checkpoints
-    that have a file, whether or not the logs list them. Of several equal ones, the one that checkpoint.pt
-    belongs to is chosen, or else the first.
+
+def leftovers(weights: Iterable[str], behavior: Behavior) -> set[str]:
+    """Select the behavior's numbered files that belong to none of its checkpoints.
+
+    A `.pt` file without a model stays if the training reached its step, since its export may have failed.
     """
-    policy = policy_name(behavior.name, files.layout.weights)
+    numbered = numbered_files(weights, behavior.name)
+    exported = {steps for path, steps in numbered.items() if not path.endswith(".pt")}
+    own = {each.steps for each in behavior.checkpoints}
+    end = (behavior.steps or 0) + (behavior.summary_freq or math.inf)
+    return {
+        path for path, steps in numbered.items() if steps not in own and (steps in exported or steps > end)
+    }
+
+
+def earlier_policy(files: RunFiles, behavior: Behavior, weights: Collection[str]) -> EarlierPolicy | None:
+    """Find the earlier checkpoint, or the leftover, that the behavior's policy file is a copy of.
+
+    Returns None if the policy equals the last checkpoint, or no checkpoint. `files` has the leftovers too,
+    and `weights` only the run's own. Of several equal checkpoints, the one that checkpoint.pt belongs to is
+    chosen, or else the first.
+    """
+    policy = policy_name(behavior.name, weights)
     if policy is None or not behavior.checkpoints:
         return None
     same = partial(have_same_bytes, files)
@@ -88,14 +119,30 @@ def earlier_policy(
 
     if same(policy, path(last, ending)):
         return None
+    exported = on_disk(files.layout.weights).get(behavior.name, ())
     equal = [each for each in exported if same(policy, path(each.steps, ending))]
+    own = [each for each in equal if path(each.steps, ending) in weights]
     end = last if path(last, ending) in files.layout.weights else (1 - _LAST_SHARE) * last
-    if not equal or equal[-1].steps >= end:
+    if not equal or (own and own[-1].steps >= end):
         return None
+    equal = own or equal
     resumed = [] if is_resumed(last) else [each for each in equal if is_resumed(each.steps)]
     found = (resumed or equal)[0]
     logged = next((each for each in behavior.checkpoints if each.steps == found.steps), found)
-    return EarlierPolicy(policy, logged, resumes=bool(resumed))
+    return EarlierPolicy(policy, logged, resumes=bool(resumed), is_leftover=not own)
+
+
+def has_unknown_policy(files: RunFiles, behavior: Behavior) -> bool:
+    """Check whether the policy is known to equal no numbered file. The trainer's equals the final one."""
+    name, final, weights = behavior.name, behavior.final_checkpoint, files.layout.weights
+    policy = policy_name(name, weights)
+    if not (policy and final) or (last := f"{name}/{name}-{final.steps}.onnx") not in weights:
+        return False
+    can_compare = files.equal_weights is not None or all(
+        os.access(files.root / files.layout.path(each), os.R_OK) for each in (policy, last)
+    )
+    others = (last, *numbered_files(weights, name))
+    return can_compare and not any(have_same_bytes(files, policy, each) for each in others)
 
 
 def have_same_bytes(files: RunFiles, one: str, other: str) -> bool:

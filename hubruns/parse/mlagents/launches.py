@@ -37,6 +37,7 @@ class Timeline:
         settings_text: That of the newest launch that learned, or else of the first launch.
         newest_settings_text: That of the newest launch, which may have logged nothing else yet.
         newest_events: The path and times of the event file that was added last.
+        starts: When each launch began, whether or not it logged a scalar.
         began: When training last began from step 0, in Unix seconds, or 0 if the event files do not show it.
     """
 
@@ -44,6 +45,7 @@ class Timeline:
         self.settings_text = self.newest_settings_text = ""
         self.settings_texts: list[str] = []
         self.newest_events: NewestEvents | None = None
+        self.starts: list[float] = []
         self.began = 0.0
         self._silent_since = 0.0  # The start of the first launch since the last one that logged a scalar.
         self._scalars: dict[str, TagSeries] = {}
@@ -67,6 +69,7 @@ class Timeline:
         """Merge the launches of the event file at the path `name`. Its arrays are reused, not copied."""
         for log in file.launches:
             self._add_launch(name, log)
+            self.starts.append(log.started)
             self.newest_settings_text = log.settings_text
             self.newest_events = NewestEvents(name, log.started, file.last_write)
         # A trainer may have only just made the file, and not yet finished its first record.

@@ -16,7 +16,7 @@ from hubruns.core import limits
 from hubruns.core.files import RunFiles, policy_name
 from hubruns.core.run import AnyRun, Behavior, Checkpoint, Gauge, NewestEvents, Timing
 from hubruns.parse.mlagents import checkpoints
-from hubruns.parse.mlagents.checkpoints import have_same_bytes
+from hubruns.parse.mlagents.checkpoints import have_same_bytes, numbered_files
 from hubruns.parse.mlagents.configuration import Configuration
 from hubruns.parse.mlagents.documents import as_count
 from hubruns.parse.mlagents.file_names import name_of, weight_name
@@ -73,7 +73,6 @@ def parse_run(
         discarded |= {name for name, kind in layout.logs if kind in ("status", "timers", "configuration")}
     kept_logs = tuple(log for log in layout.logs if log[0] not in discarded)
     layout = replace(layout, logs=kept_logs, weights=layout.weights - discarded)
-    files = replace(files, layout=layout)
     weight_names = frozenset(map(name_of, layout.weights))
     model_files = checkpoints.on_disk(layout.weights)
     saved_id = configuration.settings.get("checkpoint_settings.run_id")
@@ -90,8 +89,14 @@ def parse_run(
         reader.add("over-limit", "error", message, "Check that they are the right files.")
         names = set()
     logged = [_behavior(name, logs) for name in sorted(names)]
+    discarded = discarded.union(*(checkpoints.leftovers(layout.weights, each) for each in logged))
+    weights = layout.weights - discarded
     behaviors = tuple(
-        replace(each, earlier_policy=checkpoints.earlier_policy(files, each, model_files.get(each.name, ())))
+        replace(
+            each,
+            earlier_policy=checkpoints.earlier_policy(files, each, weights),
+            has_unknown_policy=checkpoints.has_unknown_policy(files, each),
+        )
         for each in logged
     )
     return run_type(
@@ -107,7 +112,7 @@ def parse_run(
         versions=_versions({**(timing.metadata if timing else {}), **status.metadata}),
         configured=tuple(configuration.behaviors),
         status_file=status_file and layout.path(status_file),
-        weights=layout.weights,
+        weights=weights,
         discarded=discarded,
         status_lists_checkpoints=status.lists_checkpoints,
         read_failed=reader.read_failed,
@@ -132,6 +137,7 @@ def _behavior(name: str, logs: _Logs) -> Behavior:
         logs.model_files.get(name, ()),
         launches,
         as_count(settings.get("summary_freq")) or timeline.window(),
+        timeline.starts,
     )
     if len(launches) > 1:
         launches = timeline.launches([checkpoint.steps for checkpoint in saved])
@@ -239,7 +245,7 @@ def without_discarded(
             continue
         new = tuple(each for each in entry.checkpoints if each not in old)
         own = {each.steps for each in new} | _periodic_saves(files, name, line, old)
-        numbered = _numbered(files, name)
+        numbered = numbered_files(files.layout.weights, name)
         if crashed:  # Its last save may have failed between the .pt file and the export.
             own |= {n for n in numbered.values() if f"{name}/{name}-{n}.onnx" not in numbered}
         weights |= {path for path, steps in numbered.items() if steps not in own}
@@ -256,14 +262,6 @@ def without_discarded(
     return Status() if all_of_it else replace(status, behaviors=behaviors), files.layout.weights & weights
 
 
-def _numbered(files: RunFiles, behavior: str) -> dict[str, int]:
-    """Map the paths of a behavior's checkpoint files to their steps."""
-    names = {path: weight_name(path) for path in files.layout.weights}
-    return {
-        path: n.steps for path, n in names.items() if n and n.behavior == behavior and n.steps is not None
-    }
-
-
 def _periodic_saves(files: RunFiles, behavior: str, line: Timeline, old: list[Checkpoint]) -> set[int]:
     """Find the steps of the files that the training saved, one just before each `checkpoint_interval` ended.
 
@@ -274,7 +272,9 @@ def _periodic_saves(files: RunFiles, behavior: str, line: Timeline, old: list[Ch
     interval = as_count(settings.get("checkpoint_interval")) or window
     by_interval = {
         steps // interval: steps
-        for steps in sorted(_numbered(files, behavior).values(), key=lambda n: (n not in listed, n))
+        for steps in sorted(
+            numbered_files(files.layout.weights, behavior).values(), key=lambda n: (n not in listed, n)
+        )
         if (steps // interval + 1) * interval <= line.end + (0 if steps in listed else window)
     }
     return set(by_interval.values())

@@ -107,6 +107,8 @@ def _behavior(subject: Subject, run: Run, whole: Behavior, link: str | None) -> 
         whose = "The scores here are that checkpoint's." if known else "The logs hold no score of it."
         notes = " The notes below are about the whole run." if any(_notes(run, whole.name)) else ""
         yield markdown(publishable(f"{phrases.policy_origin(earlier)} {whose}{notes}"))
+    if whole.has_unknown_policy:
+        yield phrases.UNKNOWN_POLICY
     if link:
         yield f"![Learning curve of {markdown(behavior.name)}]({link})"
     if score and not doubt and (bounds := phrases.interval(score.low, score.high)):
@@ -227,15 +229,21 @@ def _settings_and_resume(subject: Subject, run: Run) -> Iterator[str]:
     yield _folded("Settings", _fenced("yaml", configuration))
     if not resumable:
         return
-    run_id, download = _download(subject, run)
+    run_id, results, download = _download(subject, run)
     raised = " Their `max_steps` is raised, since the run has reached its own." if longer else ""
     place = "" if download else f" Keep the run's folder at {markdown(f'results/{run_id}')}."
     yield (
         f"To continue training from {_resume_point(run)}, save the settings above as `{_CONFIGURATION}`."
         f"{raised}{place} Then run this, with `--env=PATH` at its end if you train with a build:"
     )
-    learn = f"mlagents-learn {_CONFIGURATION} --run-id={shlex.quote(run_id)} --resume"
+    where = f" --results-dir={results}" if download else ""
+    learn = f"mlagents-learn {_CONFIGURATION}{where} --run-id={shlex.quote(run_id)} --resume"
     yield _fenced("bash", f"{download}{learn}\n")
+    if download:
+        yield (
+            f"If `{results}` exists, nothing is downloaded, and the training in it goes on. "
+            "Rename it to start from this repo again."
+        )
 
 
 def _folded(title: str, content: str) -> str:
@@ -283,18 +291,22 @@ def _raised_max_steps(run: Run) -> list[ChangedSetting]:
     return changes
 
 
-def _download(subject: Subject, run: Run) -> tuple[str, str]:
-    """Return the run's id in the folder `results`, and the command that downloads it there, if any."""
+def _download(subject: Subject, run: Run) -> tuple[str, str, str]:
+    """Return the run's id, its results folder, and the command that downloads it there, if any.
+
+    A download overwrites without asking, so it goes only into a folder that `mkdir` has just made.
+    """
     if subject.repo is None:
-        return publishable(plain(run.name.rpartition("/")[2])), ""
+        return publishable(plain(run.name.rpartition("/")[2])), "results", ""
     name = subject.repo.partition("/")[2]
     run_id = publishable(plain(f"{name}/{folder_in_repo(run)}".rstrip("/")))
+    results = f"results-{subject.repo.replace('/', '--')}"
     if subject.revision:  # mlagents-load-from-hf can only download the main branch.
-        return (
-            run_id,
-            f"hf download {subject.repo} --revision={subject.revision} --local-dir=results/{name}\n",
-        )
-    return run_id, f"mlagents-load-from-hf --repo-id={subject.repo} --local-dir=results\n"
+        results += f"-{subject.revision[:7]}"
+        download = f"hf download {subject.repo} --revision={subject.revision} --local-dir={results}/{name}"
+    else:
+        download = f"mlagents-load-from-hf --repo-id={subject.repo} --local-dir={results}"
+    return run_id, results, f"mkdir {results} && {download}\n"
 
 
 def _fenced(language: str, code: str) -> str:

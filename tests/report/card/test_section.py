@@ -93,12 +93,14 @@ def test_the_commands_of_a_subfolder_and_of_an_earlier_revision(hub):
     repo = hub.add(
         "student/a", {f"runs/one/{name}": data for name, data in (run_files() | CHECKPOINT).items()}
     )
-    learn = "mlagents-learn resume.yaml --run-id=a/runs/one --resume\n"
+    learn = "mlagents-learn resume.yaml --results-dir={0} --run-id=a/runs/one --resume\n"
+    main, pinned = "results-student--a", f"results-student--a-{repo.head.sha[:7]}"
     assert blocks(hubruns.card("student/a").markdown, "bash") == [
-        f"mlagents-load-from-hf --repo-id=student/a --local-dir=results\n{learn}"
+        f"mkdir {main} && mlagents-load-from-hf --repo-id=student/a --local-dir={main}\n{learn.format(main)}"
     ]
     assert blocks(hubruns.card(f"student/a@{repo.head.sha}").markdown, "bash") == [
-        f"hf download student/a --revision={repo.head.sha} --local-dir=results/a\n{learn}"
+        f"mkdir {pinned} && hf download student/a --revision={repo.head.sha} --local-dir={pinned}/a\n"
+        + learn.format(pinned)
     ]
 
 
