@@ -22,6 +22,7 @@ from hubruns.comparison.measure import (
     common_step,
     steps_to_target,
 )
+from hubruns.comparison.members import repeated_trainings
 from hubruns.comparison.model import (
     FOLDER,
     LABEL,
@@ -33,7 +34,6 @@ from hubruns.comparison.model import (
     Member,
     Trial,
 )
-from hubruns.comparison.repeats import repeated_trainings
 from hubruns.comparison.verdicts import Sample, Stray
 from hubruns.core.codes import look_up
 from hubruns.core.errors import Message, UsageError
