@@ -94,7 +94,7 @@ class TagSeries:
 
     def _rises(self) -> bool:
         """Check whether the steps rise, looking only at those that were added since the last check."""
-        new = self.steps[max(0, self.checked - 1) :].tolist()
+        new = self.steps[max(0, self.checked - 1) :]
         if rises := all(map(operator.lt, new, islice(new, 1, None))):
             self.checked = len(self.steps)
         return rises
