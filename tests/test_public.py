@@ -5,6 +5,8 @@ import base64
 import inspect
 import json
 import re
+import subprocess
+import sys
 from importlib.resources import files
 
 import nbformat
@@ -149,3 +151,18 @@ def test_a_long_call_draws_a_bar_in_a_notebook(hub):
     )
     NotebookClient(notebook, timeout=120, resources={"metadata": {"path": ROOT}}).execute()
     assert "0/1 repos" in "".join(output.text for output in notebook.cells[0].outputs)
+
+
+@pytest.mark.parametrize(
+    ("call", "unused"),
+    [
+        ("hubruns.leaderboard(env='Toy', offline=True)", {"yaml", "google.protobuf", "numpy", "requests"}),
+        (f"hubruns.load({str(FIXTURES / 'huggy')!r})", {"hubruns.boards.standings", "numpy", "requests"}),
+    ],
+)
+def test_a_call_imports_only_what_it_needs(hub, call, unused):
+    hub.add("ada/toy", run_files())
+    hubruns.leaderboard(env="Toy")
+    program = f"import sys, hubruns; {call}; print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert not unused.intersection(imported.stdout.split())

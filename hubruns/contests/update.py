@@ -310,7 +310,7 @@ def _write_site(
     replaces: bool,
 ) -> Site:
     """Write the `standings` with their pages, ranked again if they have repos that a site may not name."""
-    from hubruns.contests.contest_boards import SubmissionPages  # The site takes 0.2 s to import.
+    from hubruns.contests.run_pages import SubmissionPages  # The site takes 0.2 s to import.
     from hubruns.website.site import write_site
 
     repos = {each.outcome.repo: each.outcome.newest for part in parts for each in part.entered}

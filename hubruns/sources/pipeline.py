@@ -111,7 +111,7 @@ def _find_local(
     if paths:
         # Recognizing log files takes 20 ms to import, and a board of the store needs none of it.
         from hubruns.sources.folders import local_runs
-        from hubruns.sources.policy_files import separate_policies
+        from hubruns.sources.lone_policies import separate_policies
 
         if with_policies:
             paths, policies = separate_policies(paths, selection.events)

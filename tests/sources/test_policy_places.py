@@ -1,6 +1,6 @@
 """Policies that come without logs are found once each, under names of their own."""
 
-from hubruns.sources.policy_files import separate_policies
+from hubruns.sources.lone_policies import separate_policies
 from tests.logs import run_files, save
 
 
