@@ -113,7 +113,7 @@ def sharing_a_hash(identities: Sequence[Identity], policies: Sequence[str | None
     `policies` holds the `content` of each run's policy file, in the order of `identities`.
     """
     kinds = [[each.checkpoint for each in identities], [each.ending for each in identities], policies]
-    if any(each.timers for each in identities if not (each.training or each.checkpoint)):
+    if any(each.timers for each in identities if not each.fingerprint):
         kinds.append([each.timers for each in identities])
     found: set[int] = set()
     for hashes in kinds:
@@ -224,7 +224,7 @@ def _same_trainings(works: Sequence[Work]) -> list[list[Evidence]]:
     for work in sorted(works, key=lambda w: (not w.identity.training, not w.identity.checkpoint, w.name)):
         identity = work.identity
         keys = [identity.training, identity.ending, identity.checkpoint, identity.timers]
-        sought = [identity.training or identity.checkpoint or identity.timers, identity.ending]
+        sought = [identity.fingerprint or identity.timers, identity.ending]
         known = (original_by_key.get((work.local, work.behavior, key)) for key in sought if key)
         original = next(filter(None, known), work)
         for key in filter(None, keys):

@@ -67,7 +67,7 @@ def compare_behavior(
     # A folder that was copied or renamed no longer has the name of its run id.
     originals_first = sorted(members, key=lambda m: m.name.rpartition("/")[2] != m.run.run_id)
     preferred = _by_precedence(originals_first, groups, baseline, played)
-    originals = _repeats([*preferred, *unsure], _fingerprint)
+    originals = _repeats([*preferred, *unsure], lambda m: identify(m.run, m.behavior).fingerprint)
 
     step, shortest = terms.at_step, None
     if step is None and terms.at_time is None and not played:
@@ -217,12 +217,6 @@ def _repeats(members: Iterable[Member], key: Callable[[Member], Hashable]) -> di
     first: dict[Hashable, Member] = {}
     earliest = {member: first.setdefault(own, member) for member in members if (own := key(member))}
     return {member: other.name for member, other in earliest.items() if other is not member}
-
-
-def _fingerprint(member: Member) -> str | None:
-    """Identify a run's logs."""
-    identity = identify(member.run, member.behavior)
-    return identity.training or identity.checkpoint
 
 
 def _flags(member: Member, scored: Behavior, averaged: Metric | None) -> tuple[str, ...]:

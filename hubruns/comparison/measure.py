@@ -58,6 +58,12 @@ class Measurement:
     share: float | None = None
     lost: bool = False
 
+    @property
+    def end(self) -> float | None:
+        """The last step that the score rests on."""
+        # Only a score that counts the steps to a target has `reached`, and it has no scored range.
+        return self.to_step if self.reached is None else self.value
+
 
 @dataclass(frozen=True)
 class Played:
@@ -207,9 +213,7 @@ def _lasts_until(points: Windows, step: int) -> bool:
 
 def training_key(found: Measurement, metric: Metric) -> Hashable | None:
     """Return a key that is equal for scores taken from the same steps of one training, or None if unknown."""
-    # Only a score that counts the steps to a target has `reached`, and it has no scored range.
-    end = found.to_step if found.reached is None else found.value
-    beginning = curve_key(found.behavior, metric, end) if end else None
+    beginning = curve_key(found.behavior, metric, found.end) if found.end else None
     return beginning and (found.value, beginning)
 
 

@@ -268,8 +268,7 @@ def repeated_trainings(
     for member in members:
         behavior, found = member.behavior, scores[member]
         tag = metric.curve(behavior) or ""
-        # Only a score that counts the steps to a target has `reached`, and it has no scored range.
-        end = curves_end(behavior) if by_play else found.to_step if found.reached is None else found.value
+        end = curves_end(behavior) if by_play else found.end
         if not end or tag not in behavior.curves or (found.no_score_reason and not found.lost):
             continue
         start = tuple(_bits(behavior.curves[t].values[:1]) for t in (tag, ENTROPY) if t in behavior.curves)

@@ -103,8 +103,7 @@ def marked_copies(
 
 def _shared_with_copies(workspace: Workspace, is_played: bool, policy: SubmittedPolicy) -> object:
     """Return what a run's score rests on, which its duplicates have too."""
-    identity = policy.run.summary.identity
-    return policy.weights(workspace) if is_played else identity.training or identity.checkpoint
+    return policy.weights(workspace) if is_played else policy.run.summary.identity.fingerprint
 
 
 def _duplicate(env: str, copy: SubmittedPolicy, first: SubmittedPolicy, hidden: Collection[str]) -> Unranked:

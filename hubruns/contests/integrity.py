@@ -240,7 +240,7 @@ def remarks_on_rows(
         by_repo.setdefault((entry.task, hand_in.repo.lower()), []).append(entry)
         for each in hand_in.policies:
             identity, owner = each.run.summary.identity, author_of(hand_in.repo)
-            if (training := identity.training or identity.checkpoint) and owner not in organisations:
+            if (training := identity.fingerprint) and owner not in organisations:
                 by_training.setdefault((entry.task, owner, training), {})[hand_in.repo.lower()] = entry
 
     remarks: dict[RosterEntry, list[Remark]] = {entry: [] for entry in hand_ins}

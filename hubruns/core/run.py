@@ -469,3 +469,8 @@ class Identity(NamedTuple):
     ending: str | None = None
     timers: str | None = None
     began: float | None = None
+
+    @property
+    def fingerprint(self) -> str | None:
+        """The hash that copies of the logs share: that of the training, or without curves the checkpoint."""
+        return self.training or self.checkpoint

@@ -1,5 +1,5 @@
 // The shapes of the data, for the type checker. Python writes them in index.py, run_page.py, page_format.py,
-// community.py, league.py, editions.py and chart_page.py.
+// community.py, editions.py and chart_page.py.
 
 /**
  * @typedef {{ name: string, title: string, caveat: string, wholeNumbers: boolean,
